@@ -1,0 +1,116 @@
+#pragma once
+
+#include <cstddef>
+#include <iterator>
+#include <new>
+#include <type_traits>
+#include <vector>
+
+#include <seam/core/basic_policy.hpp>
+#include <seam/core/error_handler.hpp>
+#include <seam/core/size.hpp>
+
+namespace seam {
+
+namespace detail {
+
+struct no_init {};
+
+/// A sequence of `no_init`. It claims random access only so that a vector measures it at once.
+struct no_init_iterator {
+  using iterator_category = std::random_access_iterator_tag;
+  using value_type = no_init;
+  using difference_type = std::ptrdiff_t;
+  using pointer = void;
+  using reference = no_init;
+
+  no_init operator*() const noexcept { return {}; }
+  no_init_iterator& operator++() noexcept { return ++position, *this; }
+  difference_type operator-(no_init_iterator other) const noexcept {
+    return position - other.position;
+  }
+  bool operator==(const no_init_iterator&) const = default;
+
+  difference_type position = 0;
+};
+
+/// A free that cannot throw: a pointer that the policy does not know goes to the error handler.
+template <driver D>
+void free_or_report(domain<D>& from, const void* pointer) noexcept {
+  if (!from.release_at(pointer))
+    report_failure_of([&] { throw refuse_free(from.driver, pointer); });
+}
+
+}  // namespace detail
+
+/// A standard allocator of memory that belongs to the host until it is lent. It travels with its
+/// memory on move assignment and swap, so each block is freed through the policy that made it.
+template <class T, backend B>
+class allocator {
+ public:
+  using value_type = T;                                           ///< The element.
+  using backend_type = B;                                         ///< The policy.
+  using propagate_on_container_move_assignment = std::true_type;  ///< See the class.
+  using propagate_on_container_swap = std::true_type;             ///< See the class.
+
+  /// Allocates from `from`. `checked` names `where` as the place of the allocations.
+  allocator(const B& from, source_site where = source_site::here()) noexcept
+      : policy_{from}, where_{where} {}
+
+  /// Rebinds.
+  template <class U>
+  allocator(const allocator<U, B>& other) noexcept : policy_{other.policy_}, where_{other.where_} {}
+
+  /// Room for `count` elements; null, with no driver call, for none.
+  /// @throws std::bad_array_new_length, out_of_memory, error
+  [[nodiscard]] T* allocate(std::size_t count) const {
+    if (count == 0) return nullptr;
+    void* const memory = detail::internals::of(policy_)
+                             .acquire({detail::bytes_of<T>(count), alignof(T), side::host, where_})
+                             .host;
+    return static_cast<T*>(memory);
+  }
+
+  /// Frees what `allocate` returned. Any other pointer goes to the error handler.
+  void deallocate(T* pointer, std::size_t /*count*/) const noexcept {
+    if (pointer != nullptr) detail::free_or_report(detail::internals::of(policy_), pointer);
+  }
+
+  /// For `make_vector_for_overwrite`.
+  template <class U>
+  void construct(U* place, detail::no_init /*tag*/) const {
+    ::new (static_cast<void*>(place)) U;
+  }
+
+  /// The policy that it allocates from.
+  [[nodiscard]] const B& policy() const noexcept { return policy_; }
+
+  /// Equal if the policies are.
+  template <class U>
+  bool operator==(const allocator<U, B>& other) const noexcept {
+    return policy_ == other.policy_;
+  }
+
+ private:
+  template <class, backend>
+  friend class allocator;
+
+  B policy_;
+  source_site where_;
+};
+
+/// An ordinary vector that can be lent.
+template <class T, backend B>
+using vector = std::vector<T, allocator<T, B>>;
+
+/// A vector of `count` default-initialised elements: numbers are not zero-filled.
+/// @throws std::bad_array_new_length, out_of_memory, error
+template <class T, backend B>
+[[nodiscard]] vector<T, B> make_vector_for_overwrite(size_arg count, const B& from,
+                                                     source_site where = source_site::here()) {
+  const auto length = static_cast<std::ptrdiff_t>(detail::bytes_of<T>(count) / sizeof(T));
+  return vector<T, B>(detail::no_init_iterator{0}, detail::no_init_iterator{length},
+                      allocator<T, B>{from, where});
+}
+
+}  // namespace seam

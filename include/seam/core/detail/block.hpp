@@ -1,0 +1,57 @@
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <exception>
+#include <memory>
+#include <mutex>
+#include <utility>
+
+#include <seam/core/detail/claim_table.hpp>
+#include <seam/core/detail/fence_pacer.hpp>
+#include <seam/core/driver.hpp>
+
+namespace seam::detail {
+
+template <driver D>
+class domain;
+
+/// The library's record of one allocation, kept in ordinary host memory. What a pooled allocate
+/// and free touch comes first, to share a cache line.
+template <driver D>
+struct alignas(64) block {
+  block(domain<D>& from, const allocation_request& request, typename D::memory&& handle)
+      : home{request.home},
+        bytes{request.bytes},
+        capacity{request.bytes},
+        alignment{request.alignment},
+        owner{from},
+        memory{std::move(handle)} {}
+
+  /// A block that is not live has been freed, and waits for a guard, the device or its next use.
+  std::atomic<bool> live{true};
+  /// Whether a guard was taken since the block became live; if not, freeing needs no lock.
+  std::atomic<bool> claimed{false};
+  side home;
+  bool adopted = false;
+  std::uint32_t size_class = 0;  // For the driver's block cache, if it has one.
+  std::byte* host = nullptr;     // The stable address, when the home is the host.
+  std::atomic<std::size_t> bytes;
+  block* next = nullptr;  // In whichever list holds a block that is not live.
+
+  std::size_t capacity;
+  std::size_t alignment;
+  domain<D>& owner;
+  typename D::memory memory;
+
+  std::mutex mutex;  // Guards everything below.
+  claim_table claims;
+  usage_history history;
+  ticket written_back = 0;  // Covers the last unmap, which may still be in flight.
+  ticket last_work = 0;     // What a retired block waits for.
+  std::exception_ptr lost_write;
+  std::shared_ptr<domain<D>> orphaned;  // Set while guards outlive the block's owner.
+};
+
+}  // namespace seam::detail

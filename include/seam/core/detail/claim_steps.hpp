@@ -1,0 +1,91 @@
+#pragma once
+
+#include <cstddef>
+#include <exception>
+#include <mutex>
+#include <utility>
+
+#include <seam/core/detail/domain.hpp>
+#include <seam/core/detail/guard.hpp>
+#include <seam/core/error_handler.hpp>
+
+// The steps that maps and loans have in common. A block's lock is not held while waiting for the
+// device, so that one thread's wait does not stall another's guard.
+namespace seam::detail {
+
+using block_lock = std::unique_lock<std::mutex>;
+
+/// With the lock held: throws what an earlier destructor could not, or a conflict. Returns the work
+/// that `wanted` must come after.
+template <driver D>
+ticket admit(block<D>& target, const claim& wanted) {
+  if (target.lost_write) std::rethrow_exception(std::exchange(target.lost_write, nullptr));
+  return target.claims.admit(wanted, D::splittable);
+}
+
+/// With the lock held.
+template <driver D>
+std::size_t hold(block<D>& target, const claim& wanted) {
+  target.claimed.store(true, std::memory_order_relaxed);
+  return target.claims.hold(wanted, target.owner.line);
+}
+
+/// Ends a claim. The block may be gone afterwards.
+template <driver D>
+void let_go(block<D>& target, std::size_t slot, ticket work, block_lock lock) noexcept {
+  target.claims.end(slot, work);
+  if (target.orphaned && target.claims.held() == 0) {
+    target.owner.release_claimed(target, std::move(lock));
+  }
+}
+
+template <driver D>
+handover held_change(block<D>& target, std::size_t slot) {
+  const block_lock lock{target.mutex};
+  return target.claims[slot].change;
+}
+
+template <driver D, void (*End)(block<D>&, std::size_t)>
+struct ending_with {
+  static void end(void* erased, std::size_t slot) { End(*static_cast<block<D>*>(erased), slot); }
+
+  // The host's next use of a vector does not pass through the library, so its failure cannot wait
+  // for one. A second try saves the data after a passing fault.
+  static void abandon(void* erased, std::size_t slot, const std::exception_ptr& failure) noexcept {
+    auto& target = *static_cast<block<D>*>(erased);
+    if (target.home == side::host) {
+      report(failure);
+    } else {
+      const block_lock lock{target.mutex};
+      if (!target.lost_write) target.lost_write = failure;
+    }
+    try {
+      End(target, slot);
+    } catch (...) {
+      block_lock lock{target.mutex};
+      if constexpr (requires { target.owner.driver.written_off(target.memory); }) {
+        if (target.claims.held() == 1) target.owner.driver.written_off(target.memory);
+      }
+      let_go(target, slot, target.owner.line.now(), std::move(lock));
+    }
+  }
+
+  static constexpr guard_ops ops{end, abandon};
+};
+
+/// Calls the driver's `to_host` once `work` is over. Where that means the whole queue, a driver
+/// that can do both in one call is left to.
+template <driver D>
+std::byte* to_host_after(block<D>& target, handover& change, ticket work) {
+  domain<D>& owner = target.owner;
+  if (driver_traits<D>::drains && !owner.line.marked(work)) {
+    std::byte* address = nullptr;
+    change.wait = queue_wait::required;
+    owner.line.drain([&] { address = owner.driver.to_host(target.memory, change); });
+    return address;
+  }
+  owner.line.wait(work);
+  return owner.driver.to_host(target.memory, change);
+}
+
+}  // namespace seam::detail

@@ -1,0 +1,219 @@
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <memory>
+#include <mutex>
+#include <stdexcept>
+#include <utility>
+
+#include <seam/core/detail/address_index.hpp>
+#include <seam/core/detail/block.hpp>
+#include <seam/core/detail/block_cache.hpp>
+#include <seam/core/detail/fence_pacer.hpp>
+#include <seam/core/detail/retired_blocks.hpp>
+#include <seam/core/detail/timeline.hpp>
+#include <seam/core/driver_traits.hpp>
+#include <seam/core/error.hpp>
+#include <seam/core/error_handler.hpp>
+
+namespace seam::detail {
+
+/// The state that the copies of a policy share: the driver, its queue's progress and its blocks.
+template <driver D>
+class domain : public std::enable_shared_from_this<domain<D>> {
+  using traits = driver_traits<D>;
+  static constexpr bool defers = traits::release == release_rule::defer && !traits::synchronous;
+
+ public:
+  template <class... Args>
+  static std::shared_ptr<domain> create(Args&&... args) {
+    return {new domain{std::in_place, std::forward<Args>(args)...}, &domain::shut_down};
+  }
+
+  [[nodiscard]] block<D>& acquire(const allocation_request& request) {
+    if (block<D>* const spare = cache_.take(request)) return revive(*spare, request);
+    return acquire_slowly(request);
+  }
+
+  /// A block over memory that the user owns.
+  [[nodiscard]] block<D>& adopt(const allocation_request& request, void* existing) {
+    block<D>& made = enrol(request, driver.adopt(request, existing));
+    made.adopted = true;
+    return made;
+  }
+
+  /// Frees a block, now or when its guards and their work have ended.
+  void release(block<D>& freed) noexcept {
+    freed.live.store(false, std::memory_order_relaxed);
+    if (!freed.claimed.load(std::memory_order_relaxed)) return dispose(freed);
+    release_claimed(freed, std::unique_lock{freed.mutex});
+  }
+
+  /// Frees the block that the host knows by `pointer`; false if there is none.
+  [[nodiscard]] bool release_at(const void* pointer) noexcept {
+    block<D>* const found = index.find_start(pointer);
+    if (found == nullptr || found->host != pointer || found->adopted ||
+        !found->live.load(std::memory_order_relaxed)) {
+      return false;
+    }
+    release(*found);
+    return true;
+  }
+
+  /// The rest of `release`, for a block that had guards. It may end this domain.
+  [[gnu::noinline]] void release_claimed(block<D>& freed,
+                                         std::unique_lock<std::mutex> lock) noexcept {
+    if (freed.claims.held() != 0) {
+      freed.orphaned = this->weak_from_this().lock();
+      return;
+    }
+    const auto keep_alive = std::move(freed.orphaned);
+    const auto lost_write = std::exchange(freed.lost_write, nullptr);
+    ticket work = freed.claims.clear();
+    if (defers && freed.written_back > work) work = freed.written_back;
+    freed.claimed.store(false, std::memory_order_relaxed);
+    lock.unlock();
+    if (lost_write) report(lost_write);
+    // The user may free adopted memory as soon as this returns.
+    if (!line.passed(work) && (traits::release != release_rule::immediate || freed.adopted)) {
+      if (defers && !freed.adopted) return retired_.push(freed, work);
+      await(work);
+    }
+    dispose(freed);
+  }
+
+  /// Passes on the freed blocks whose work is over.
+  void collect([[maybe_unused]] bool urgent) {
+    if constexpr (defers) {
+      while (block<D>* const finished = retired_.pop_finished(urgent)) dispose(*finished);
+    }
+  }
+
+  /// Gives every spare block back to the driver; with `wait`, those that the device is using too.
+  void relieve(bool wait) {
+    if (wait) line.wait(retired_.work());
+    collect(true);
+    destroy_spares();
+  }
+
+  [[nodiscard]] block_cache<D>& cache() noexcept { return cache_; }
+
+  D driver;
+  timeline<D> line{driver};
+  fence_pacer<D> pacer{line};
+  address_index<block<D>> index;  // By host address, and by device address where that differs.
+
+ private:
+  template <class... Args>
+  explicit domain(std::in_place_t /*tag*/, Args&&... args) : driver(std::forward<Args>(args)...) {}
+
+  static void shut_down(domain* self) noexcept {
+    if constexpr (defers) {
+      self->await(self->retired_.work());
+      while (block<D>* const left = self->retired_.pop_any()) self->destroy(*left);
+    }
+    self->destroy_spares();
+    while (block<D>* const left = self->index.any()) {
+      if constexpr (requires { self->driver.leaked(left->memory); }) {
+        self->driver.leaked(left->memory);
+        self->destroy(*left);
+      } else {
+        return;  // Memory that was never freed may still be in use, and it needs its driver.
+      }
+    }
+    delete self;
+  }
+
+  void await([[maybe_unused]] ticket work) noexcept {
+    if constexpr (!traits::synchronous) insist_on([&] { line.wait(work); });
+  }
+
+  static block<D>& revive(block<D>& spare, const allocation_request& request) noexcept {
+    spare.bytes.store(request.bytes, std::memory_order_relaxed);
+    spare.live.store(true, std::memory_order_relaxed);
+    return spare;
+  }
+
+  [[gnu::noinline]] block<D>& acquire_slowly(const allocation_request& request) {
+    collect(false);
+    if (block<D>* const spare = cache_.take(request)) return revive(*spare, request);
+    allocation_request rounded = request;
+    while (block<D>* const surplus = cache_.make_room(rounded)) destroy_all(surplus);
+    block<D>& made = enrol(rounded, allocate_or_retry(rounded));
+    cache_.adopt(made, request);
+    return revive(made, request);
+  }
+
+  typename D::memory allocate_or_retry(const allocation_request& request) {
+    if constexpr (traits::release == release_rule::defer) {
+      try {
+        return driver.allocate(request);
+      } catch (const out_of_memory&) {
+        relieve(true);
+      }
+    }
+    return driver.allocate(request);
+  }
+
+  block<D>& enrol(const allocation_request& request, typename D::memory memory) {
+    block<D>* made = nullptr;
+    try {
+      made = new block<D>{*this, request, std::move(memory)};
+      if (request.home == side::host) {
+        made->host = driver.to_host(made->memory, lifetime_of(*made, request.where));
+        index.insert(made->host, made->capacity, made);
+      } else {
+        made->claims.prepare();
+      }
+      if (const std::byte* const other = second_address(*made)) {
+        index.insert(other, made->capacity, made);
+      }
+    } catch (...) {
+      made == nullptr ? driver.deallocate(memory) : destroy(*made);
+      throw;
+    }
+    return *made;
+  }
+
+  void dispose(block<D>& freed) noexcept {
+    if (freed.adopted || !cache_.put(freed)) destroy(freed);
+  }
+
+  [[gnu::noinline]] void destroy(block<D>& freed) noexcept {
+    if (const std::byte* const other = second_address(freed)) index.erase(other, &freed);
+    if (freed.host != nullptr) {
+      index.erase(freed.host, &freed);
+      insist_on([&] { driver.to_device(freed.memory, lifetime_of(freed, {})); });
+    }
+    driver.deallocate(freed.memory);
+    delete &freed;
+  }
+
+  void destroy_all(block<D>* list) noexcept {
+    while (list != nullptr) destroy(*std::exchange(list, list->next));
+  }
+
+  void destroy_spares() noexcept {
+    while (block<D>* const spares = cache_.flush()) destroy_all(spares);
+  }
+
+  const std::byte* second_address(block<D>& of) noexcept {
+    if constexpr (traits::pointers) {
+      if (const std::byte* const address = driver.device(of.memory); address != of.host) {
+        return address;
+      }
+    }
+    return nullptr;
+  }
+
+  static handover lifetime_of(const block<D>& of, source_site where) noexcept {
+    return {
+        .bytes = of.capacity, .cause = handover_cause::lifetime, .host = of.host, .where = where};
+  }
+
+  retired_blocks<D> retired_{line};
+  block_cache<D> cache_{*this};
+};
+
+}  // namespace seam::detail

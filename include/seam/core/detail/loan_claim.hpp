@@ -1,0 +1,127 @@
+#pragma once
+
+#include <cstddef>
+#include <utility>
+
+#include <seam/core/detail/claim_steps.hpp>
+
+// The device's hold on memory.
+namespace seam::detail {
+
+/// Ends a loan of a buffer, whose work stays on the queue.
+template <driver D, bool Eager>
+void end_buffer_loan(block<D>& target, std::size_t slot) {
+  block_lock lock{target.mutex};
+  const ticket work = target.owner.line.now();
+  if (work != 0) target.owner.pacer.loan_ends(target.history, work, Eager);
+  let_go(target, slot, work, std::move(lock));
+}
+
+/// Ends a loan of a buffer whose work is known to be over.
+template <driver D>
+void end_finished_loan(block<D>& target, std::size_t slot) {
+  let_go(target, slot, 0, block_lock{target.mutex});
+}
+
+template <driver D>
+inline constexpr const guard_ops& user_loan = ending_with<D, end_buffer_loan<D, true>>::ops;
+template <driver D>
+inline constexpr const guard_ops& queued_loan = ending_with<D, end_buffer_loan<D, false>>::ops;
+template <driver D>
+inline constexpr const guard_ops& finished_loan = ending_with<D, end_finished_loan<D>>::ops;
+
+struct buffer_loan {
+  guard claim;
+  ticket after = 0;  // The earlier work on the range, the last unmap included.
+};
+
+/// Gives a range of a buffer to the device: for work on the policy's queue, or else beside it.
+template <driver D>
+buffer_loan begin_buffer_loan(block<D>& target, const handover& change, const guard_ops& ending,
+                              bool on_queue = true) {
+  domain<D>& owner = target.owner;
+  const claim wanted{change, side::device};
+  const block_lock lock{target.mutex};
+  const ticket work = admit(target, wanted);
+  if (!driver_traits<D>::synchronous && on_queue) {
+    owner.pacer.loan_begins(target.history);
+    if (!owner.line.passed(work)) driver_traits<D>::order(owner.driver);
+  }
+  return {{&target, hold(target, wanted), ending},
+          work > target.written_back ? work : target.written_back};
+}
+
+/// Without `splittable`, the first loan takes the whole allocation and the last one returns it.
+template <driver D>
+handover whole_of(const block<D>& target, const handover& part) noexcept {
+  return {.bytes = target.capacity,
+          .contents = true,
+          .whole = true,
+          .linked = part.linked,
+          .host = target.host,
+          .where = part.where};
+}
+
+template <driver D>
+void end_host_loan(block<D>& target, std::size_t slot) {
+  timeline<D>& line = target.owner.line;
+  const ticket work = line.now();
+  block_lock lock{target.mutex};
+  handover change = target.claims[slot].change;
+  if constexpr (D::splittable) {
+    lock.unlock();
+    change.contents = change.mode != access_mode::read_only;
+    to_host_after(target, change, work);
+    lock.lock();
+  } else {
+    if (target.claims.held() > 1) {
+      lock.unlock();
+      line.wait(work);
+      lock.lock();
+    }
+    if (target.claims.held() == 1) {
+      change = whole_of(target, change);
+      to_host_after(target, change, work);
+    }
+  }
+  let_go(target, slot, 0, std::move(lock));
+}
+
+/// Gives a range of memory whose home is the host to the device.
+template <driver D>
+guard begin_host_loan(block<D>& target, handover change) {
+  domain<D>& owner = target.owner;
+  change.contents = change.mode != access_mode::overwrite;
+  change.host = target.host + change.offset;
+  const claim wanted{change, side::device};
+
+  block_lock lock{target.mutex};
+  static_cast<void>(admit(target, wanted));  // Ending such a loan waits, so no work is left.
+  if constexpr (!driver_traits<D>::synchronous) owner.pacer.loan_begins(target.history);
+  const std::size_t slot = hold(target, wanted);
+  try {
+    if constexpr (D::splittable) {
+      lock.unlock();
+      owner.driver.to_device(target.memory, change);
+    } else if (target.claims.held() == 1) {
+      owner.driver.to_device(target.memory, whole_of(target, change));
+    }
+  } catch (...) {
+    if (!lock) lock.lock();
+    let_go(target, slot, 0, std::move(lock));
+    throw;
+  }
+  return {&target, slot, ending_with<D, end_host_loan<D>>::ops};
+}
+
+/// A user's loan, of memory of either home.
+template <driver D>
+guard begin_loan(block<D>& target, const handover& change) {
+  driver_traits<D>::admit(target.owner.driver, target.memory, side::device, change.mode);
+  guard held = target.home == side::host ? begin_host_loan(target, change)
+                                         : begin_buffer_loan(target, change, user_loan<D>).claim;
+  driver_traits<D>::lent(target.owner.driver, target.memory, change);
+  return held;
+}
+
+}  // namespace seam::detail

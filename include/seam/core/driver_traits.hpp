@@ -1,0 +1,144 @@
+#pragma once
+
+#include <concepts>
+#include <cstddef>
+#include <span>
+#include <type_traits>
+#include <utility>
+
+#include <seam/core/driver.hpp>
+
+namespace seam {
+
+/// What a driver may add to the `driver` concept, and what stands in when it does not.
+///
+/// | Member | Meaning |
+/// |---|---|
+/// | `synchronous` | Work is over when its call returns, so nothing is ever pending. |
+/// | `transparent` | It is `synchronous`, the host can use `device`, and a handover does nothing. |
+/// | `drains` | `to_host` honours `queue_wait::required`, which saves a fence. |
+/// | `maps_directly` | `to_host` honours `handover::direct`. |
+/// | `indivisible` | A pool must not split allocations, though the driver is `splittable`. |
+/// | `release` | A `release_rule`; `wait` by default. |
+/// | `describe()` | Returns a `backend_info`. |
+/// | `finish()` | Waits for the whole queue. |
+/// | `adopt(request, void*)` | Shares existing memory of the request's home without owning it. |
+/// | `admit(memory, side, mode)` | Throws if the memory's flags forbid that access. |
+/// | `settled(memory)` | False while `to_host` would wait for an unmap that is behind other work. |
+/// | `copy(to, offset, from, offset, bytes)` | Enqueues a copy on the device. |
+/// | `fill(memory, offset, bytes, pattern)` | Enqueues a fill with a pattern of any length. |
+/// | `order()` | Puts later work behind earlier work, on a queue that may reorder them. |
+/// | `fork(queue)`, `join(queue or event)` | Orders another queue behind this one, and back. |
+/// | `granule()` | A power of two that a pool aligns its blocks and their sizes to. |
+/// | `root()` | For an adaptor, the innermost driver. |
+/// | `lent(memory, handover)` | Told of each of the user's loans, once the device has the range. |
+/// | `written_off(memory)` | Told that the last guard was given up, because it could not end. |
+/// | `engine_copies(side, bytes)` | Told of a copy to that side, which an engine makes by itself. |
+/// | `leaked(memory)` | Told of each block left at the end, which is then freed. |
+/// | `refused_free(pointer)` | Told of a double or foreign free, before the error is raised. |
+///
+/// `write` may return `true` to say that the data has arrived and nothing is left on the queue.
+template <driver D>
+struct driver_traits {
+  using memory = typename D::memory;  ///< The handle of one allocation.
+  /// The queue or stream.
+  using queue_type = std::remove_cvref_t<decltype(std::declval<D&>().queue())>;
+
+  /// Whether kernels are given pointers.
+  static constexpr bool pointers =
+      std::same_as<decltype(std::declval<D&>().device(std::declval<memory&>())), std::byte*>;
+  /// See the table.
+  static constexpr bool synchronous = requires { requires D::synchronous; };
+  /// See the table.
+  static constexpr bool drains = requires { requires D::drains; };
+  /// See the table.
+  static constexpr bool maps_directly = requires { requires D::maps_directly; };
+  /// See the table.
+  static constexpr bool indivisible = requires { requires D::indivisible; };
+  /// See the table.
+  static constexpr release_rule release = [] {
+    if constexpr (requires { D::release; }) {
+      return D::release;
+    } else {
+      return release_rule::wait;
+    }
+  }();
+  /// Whether the driver has `adopt`.
+  static constexpr bool adopts =
+      requires(D& d, const allocation_request& request, void* p) { d.adopt(request, p); };
+  /// Whether the driver has `copy`.
+  static constexpr bool copies =
+      requires(D& d, memory& m, std::size_t n) { d.copy(m, n, m, n, n); };
+  /// Whether the driver has `fill`.
+  static constexpr bool fills = requires(D& d, memory& m, std::size_t n,
+                                         std::span<const std::byte> p) { d.fill(m, n, n, p); };
+
+  /// The driver's description, or one that says it has none.
+  static backend_info describe(D& d) {
+    if constexpr (requires { d.describe(); }) {
+      return d.describe();
+    } else {
+      return {"custom", "unknown", "unknown", "the driver has no describe()"};
+    }
+  }
+
+  /// Waits for all work on the queue.
+  static void finish(D& d) {
+    if constexpr (requires { d.finish(); }) {
+      d.finish();
+    } else {
+      d.wait(d.record());
+    }
+  }
+
+  /// Lets the driver refuse an access.
+  static void admit(D& d, memory& m, side holder, access_mode mode) {
+    if constexpr (requires { d.admit(m, holder, mode); }) d.admit(m, holder, mode);
+  }
+
+  /// Whether a map would not have to wait for the driver's own work on the memory.
+  static bool settled(D& d, memory& m) {
+    if constexpr (requires { d.settled(m); }) {
+      return d.settled(m);
+    } else {
+      return true;
+    }
+  }
+
+  /// Tells the driver of a loan.
+  static void lent(D& d, memory& m, const handover& change) {
+    if constexpr (requires { d.lent(m, change); }) d.lent(m, change);
+  }
+
+  /// Tells the driver of an engine's copy.
+  static void engine_copies(D& d, side to, std::size_t bytes) noexcept {
+    if constexpr (requires { d.engine_copies(to, bytes); }) d.engine_copies(to, bytes);
+  }
+
+  /// Puts later work behind earlier work.
+  static void order(D& d) {
+    if constexpr (requires { d.order(); }) d.order();
+  }
+
+  /// Calls `write`; true if nothing is left on the queue.
+  static bool write(D& d, memory& m, std::size_t offset, std::span<const std::byte> from,
+                    bool idle) {
+    if constexpr (std::is_void_v<decltype(d.write(m, offset, from, idle))>) {
+      d.write(m, offset, from, idle);
+      return false;
+    } else {
+      return d.write(m, offset, from, idle);
+    }
+  }
+
+  /// The innermost driver.
+  static auto& root(D& d) noexcept {
+    if constexpr (requires { d.root(); }) {
+      return d.root();
+    } else {
+      return d;
+    }
+  }
+};
+
+}  // namespace seam

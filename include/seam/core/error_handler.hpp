@@ -1,0 +1,64 @@
+#pragma once
+
+#include <atomic>
+#include <cstdio>
+#include <exception>
+
+namespace seam {
+
+/// Receives the failures that have nowhere to be thrown, such as a write lost in a destructor.
+/// It may be called on any thread.
+using error_handler = void (*)(const std::exception&) noexcept;
+
+namespace detail {
+
+inline void print_error(const std::exception& failure) noexcept {
+  std::fprintf(stderr, "seam: %s\n", failure.what());
+}
+
+// Default visibility keeps one handler per process when shared libraries hide their symbols.
+[[gnu::visibility("default")]] inline std::atomic<error_handler> current_error_handler{print_error};
+
+inline void report(const std::exception& failure) noexcept {
+  current_error_handler.load(std::memory_order_acquire)(failure);
+}
+
+inline void report(const std::exception_ptr& failure) noexcept {
+  try {
+    std::rethrow_exception(failure);
+  } catch (const std::exception& known) {
+    report(known);
+  } catch (...) {
+    report(std::bad_exception{});
+  }
+}
+
+/// Runs a step of a destructor. Returns false if it failed, which the handler has then been told.
+template <class Step>
+bool report_failure_of(Step&& step) noexcept {
+  try {
+    step();
+    return true;
+  } catch (...) {
+    report(std::current_exception());
+    return false;
+  }
+}
+
+/// For a destructor's step that a passing fault must not skip, such as the wait before a release.
+/// A second failure means that the device is lost, and its work with it.
+template <class Step>
+void insist_on(Step&& step) noexcept {
+  if (!report_failure_of(step)) report_failure_of(step);
+}
+
+}  // namespace detail
+
+/// Replaces the handler and returns the previous one. `nullptr` restores the default, which prints
+/// the message to standard error.
+inline error_handler set_error_handler(error_handler handler) noexcept {
+  return detail::current_error_handler.exchange(handler != nullptr ? handler : detail::print_error,
+                                                std::memory_order_acq_rel);
+}
+
+}  // namespace seam

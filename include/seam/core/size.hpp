@@ -1,0 +1,76 @@
+#pragma once
+
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <new>
+#include <stdexcept>
+#include <string>
+#include <type_traits>
+
+namespace seam {
+
+namespace detail {
+
+/// Any integer type but `bool`.
+template <class I>
+concept integer = std::integral<I> && !std::same_as<std::remove_cv_t<I>, bool>;
+
+}  // namespace detail
+
+/// A size, offset or index given as any integer type.
+class size_arg {
+ public:
+  /// @throws std::invalid_argument if `value` is negative or does not fit `std::size_t`.
+  template <detail::integer I>
+  constexpr size_arg(I value) : value_{static_cast<std::size_t>(value)} {
+    if constexpr (std::is_signed_v<I>) {
+      if (value < 0) throw std::invalid_argument{"a size, offset or index cannot be negative"};
+    }
+    if constexpr (sizeof(I) > sizeof(std::size_t)) {
+      if (static_cast<I>(value_) != value) {
+        throw std::invalid_argument{"a size, offset or index must fit std::size_t"};
+      }
+    }
+  }
+
+  /// The checked value.
+  constexpr operator std::size_t() const noexcept { return value_; }
+
+ private:
+  std::size_t value_;
+};
+
+namespace detail {
+
+inline constexpr auto max_bytes =
+    static_cast<std::size_t>(std::numeric_limits<std::ptrdiff_t>::max());
+
+template <class T>
+constexpr std::size_t bytes_of(std::size_t count) {
+  if (count > max_bytes / sizeof(T)) throw std::bad_array_new_length{};
+  return count * sizeof(T);
+}
+
+constexpr std::size_t round_up(std::size_t value, std::size_t multiple) noexcept {
+  return (value + multiple - 1) / multiple * multiple;
+}
+
+inline std::uintptr_t address_of(const void* pointer) noexcept {
+  return reinterpret_cast<std::uintptr_t>(pointer);
+}
+
+[[noreturn]] inline void throw_out_of_range(std::size_t offset, std::size_t count,
+                                            std::size_t size) {
+  throw std::out_of_range{std::to_string(count) + " elements from offset " +
+                          std::to_string(offset) + " do not fit in " + std::to_string(size) +
+                          "; keep offset + count within the size"};
+}
+
+inline void check_range(std::size_t offset, std::size_t count, std::size_t size) {
+  if (offset > size || count > size - offset) throw_out_of_range(offset, count, size);
+}
+
+}  // namespace detail
+}  // namespace seam
