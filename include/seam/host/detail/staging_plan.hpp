@@ -1,0 +1,102 @@
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <cstddef>
+#include <cstdio>
+#include <cstdlib>
+#include <stdexcept>
+#include <string>
+#include <thread>
+
+#if defined(__linux__)
+#include <sched.h>
+#endif
+
+#include <seam/host/staging_options.hpp>
+
+namespace seam::detail {
+
+/// The CPUs that this thread may use: its affinity mask, cut to the control group's quota.
+inline std::size_t usable_cpus() noexcept {
+  std::size_t cpus = std::thread::hardware_concurrency();
+#if defined(__linux__)
+  cpu_set_t mask;
+  if (sched_getaffinity(0, sizeof mask, &mask) == 0) {
+    cpus = static_cast<std::size_t>(CPU_COUNT(&mask));
+  }
+  if (std::FILE* file = std::fopen("/sys/fs/cgroup/cpu.max", "re")) {
+    std::size_t quota = 0;
+    std::size_t period = 0;
+    if (std::fscanf(file, "%zu %zu", &quota, &period) == 2 && period != 0) {
+      cpus = std::min(cpus, (quota + period - 1) / period);
+    }
+    std::fclose(file);
+  }
+#endif
+  return std::max<std::size_t>(cpus, 1);
+}
+
+/// `given`, or else the environment's value, or else 0.
+inline std::size_t staging_setting(std::size_t given, const char* variable, std::size_t least,
+                                   std::size_t most) {
+  const char* const text = given == 0 ? std::getenv(variable) : nullptr;
+  if (given == 0 && (text == nullptr || *text == '\0')) return 0;
+  char* end = nullptr;
+  const unsigned long long value = text != nullptr ? std::strtoull(text, &end, 10) : given;
+  if ((end == nullptr || *end == '\0') && value >= least && value <= most) {
+    return static_cast<std::size_t>(value);
+  }
+  throw std::invalid_argument{std::string{variable} + ", or its field of staging_options, is " +
+                              (text != nullptr ? text : std::to_string(given)) +
+                              "; give a whole number from " + std::to_string(least) + " to " +
+                              std::to_string(most) + ", or leave it out"};
+}
+
+inline staging_route route_setting(staging_route given) {
+  const char* const text = std::getenv("SEAM_STAGING_ROUTE");
+  if (given != staging_route::automatic || text == nullptr || *text == '\0') return given;
+  const std::string name = text;
+  if (name == "automatic") return staging_route::automatic;
+  if (name == "staged") return staging_route::staged;
+  if (name == "direct") return staging_route::direct;
+  if (name == "mapped") return staging_route::mapped;
+  throw std::invalid_argument{"SEAM_STAGING_ROUTE is " + name +
+                              "; give automatic, staged, direct or mapped"};
+}
+
+/// `staging_options` with the blanks filled in.
+struct staging_plan {
+  /// What a thread copies at a time: long enough to hide the claim, short enough to share out.
+  static constexpr std::size_t largest_piece = std::size_t{256} << 10;
+  static constexpr std::size_t smallest_piece = std::size_t{32} << 10;
+  /// More threads than this saturate the memory of any one socket.
+  static constexpr std::size_t most_derived_threads = 24;
+
+  explicit staging_plan(const staging_options& options, std::size_t cpus = usable_cpus())
+      : threads{staging_setting(options.threads, "SEAM_STAGING_THREADS", 1, 1024)},
+        window{staging_setting(options.window, "SEAM_STAGING_WINDOW", 4096, std::size_t{1} << 28)},
+        windows{staging_setting(options.windows, "SEAM_STAGING_WINDOWS", 2, 64)},
+        stage_from{
+            staging_setting(options.stage_from, "SEAM_STAGING_FROM", 1, ~std::size_t{0} / 2)},
+        route{route_setting(options.route)},
+        paced{threads == 0} {
+    // One CPU is the caller's. Where there are many, another is left to the driver's own threads,
+    // because a copier that is preempted holds up its whole window.
+    const std::size_t spared = cpus > 4 ? 2 : 1;
+    if (threads == 0) threads = std::clamp<std::size_t>(cpus - spared, 1, most_derived_threads);
+    // A piece for each thread. Beyond 16 pieces the windows fall out of the last-level cache.
+    if (window == 0)
+      window = largest_piece * std::clamp<std::size_t>(std::bit_ceil(threads), 4, 16);
+    if (windows == 0) windows = 4;
+  }
+
+  std::size_t threads;
+  std::size_t window;
+  std::size_t windows;
+  std::size_t stage_from;  ///< 0 leaves it to `route_trials`.
+  staging_route route;
+  bool paced;  ///< Whether fewer than `threads` may be used when fewer fill the link.
+};
+
+}  // namespace seam::detail

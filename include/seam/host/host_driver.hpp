@@ -1,0 +1,132 @@
+#pragma once
+
+#include <cstddef>
+#include <cstring>
+#include <new>
+#include <optional>
+#include <span>
+#include <stdexcept>
+#include <string>
+
+#include <seam/core/detail/region_copy.hpp>
+#include <seam/core/driver.hpp>
+#include <seam/core/error.hpp>
+#include <seam/host/host_pages.hpp>
+#include <seam/host/thread_engine.hpp>
+
+namespace seam {
+
+/// Where the `host` policy puts its memory. With huge pages or a node, each allocation takes whole
+/// pages, so put a `pool` on top for small ones.
+struct host_options {
+  std::size_t alignment = 64;           ///< The least alignment; a power of two.
+  huge_pages pages = huge_pages::none;  ///< The page size.
+  std::optional<unsigned> numa_node{};  ///< The node to bind to, such as high-bandwidth memory.
+};
+
+/// The `host` policy's queue. A kernel there is a function call, so it is always empty.
+struct host_queue {};
+
+namespace detail {
+
+class host_driver {
+ public:
+  struct memory {
+    page_run run;               // Only `start`, unless the pages are mapped.
+    std::size_t alignment = 0;  // Of a heap allocation; 0 for other memory.
+  };
+  struct fence {};
+
+  static constexpr bool splittable = true;
+  static constexpr bool synchronous = true;
+  static constexpr bool transparent = true;
+
+  explicit host_driver(const host_options& options) : options_{options} {
+    if (options.alignment == 0 || (options.alignment & (options.alignment - 1)) != 0) {
+      throw std::invalid_argument{"host_options::alignment must be a power of two"};
+    }
+    if (maps_pages()) {  // Finds out now what the kernel refuses. Reserved pages may come later.
+      const bool advise = options.pages == huge_pages::transparent;
+      unmap_pages(map_pages(1, 1, advise ? options.pages : huge_pages::none, options.numa_node));
+    }
+  }
+
+  [[nodiscard]] static host_queue queue() noexcept { return {}; }
+
+  [[nodiscard]] backend_info describe() const {
+    std::string mode = options_.pages == huge_pages::reserved      ? "reserved huge pages"
+                       : options_.pages == huge_pages::transparent ? "transparent huge pages"
+                                                                   : "ordinary memory";
+    if (options_.numa_node) mode += " on NUMA node " + std::to_string(*options_.numa_node);
+    return {"host", "CPU", mode, "the device is the CPU itself"};
+  }
+
+  [[nodiscard]] std::size_t granule() const noexcept { return options_.alignment; }
+
+  [[nodiscard]] memory allocate(const allocation_request& request) const {
+    const std::size_t alignment =
+        request.alignment > options_.alignment ? request.alignment : options_.alignment;
+    if (maps_pages())
+      return {map_pages(request.bytes, alignment, options_.pages, options_.numa_node)};
+    void* const start = ::operator new(request.bytes, std::align_val_t{alignment}, std::nothrow);
+    if (start == nullptr) {
+      throw out_of_memory{"cannot allocate " + std::to_string(request.bytes) +
+                          " bytes of host memory; free some or ask for less"};
+    }
+    return {{.start = static_cast<std::byte*>(start)}, alignment};
+  }
+
+  [[nodiscard]] static memory adopt(const allocation_request& /*request*/,
+                                    void* existing) noexcept {
+    return {{.start = static_cast<std::byte*>(existing)}};
+  }
+
+  static void deallocate(memory& freed) noexcept {
+    if (freed.alignment != 0) ::operator delete(freed.run.start, std::align_val_t{freed.alignment});
+    if (freed.run.base != nullptr) unmap_pages(freed.run);
+  }
+
+  static std::byte* device(memory& of) noexcept { return of.run.start; }
+  static std::byte* to_host(memory& of, const handover& change) noexcept {
+    return device(of) + change.offset;
+  }
+  static void to_device(memory& /*of*/, const handover& /*change*/) noexcept {}
+
+  static void write(memory& to, std::size_t offset, std::span<const std::byte> from,
+                    bool /*idle*/) noexcept {
+    std::memmove(device(to) + offset, from.data(), from.size());
+  }
+
+  static void read(memory& from, std::size_t offset, std::span<std::byte> into,
+                   bool /*idle*/) noexcept {
+    std::memmove(into.data(), device(from) + offset, into.size());
+  }
+
+  static void copy(memory& to, std::size_t to_offset, memory& from, std::size_t from_offset,
+                   std::size_t bytes) noexcept {
+    std::memcpy(device(to) + to_offset, device(from) + from_offset, bytes);
+  }
+
+  static void fill(memory& to, std::size_t offset, std::size_t bytes,
+                   std::span<const std::byte> pattern) noexcept {
+    repeat_pattern({device(to) + offset, bytes}, pattern);
+  }
+
+  static fence record() noexcept { return {}; }
+  static bool reached(const fence& /*mark*/) noexcept { return true; }
+  static void wait(const fence& /*mark*/) noexcept {}
+
+  [[nodiscard]] static thread_engine default_engine() { return thread_engine{}; }
+
+ private:
+  [[nodiscard]] bool maps_pages() const noexcept {
+    return options_.pages != huge_pages::none || options_.numa_node.has_value();
+  }
+
+  host_options options_;
+};
+
+static_assert(driver<host_driver>);
+
+}  // namespace detail
+}  // namespace seam

@@ -1,0 +1,79 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <stdexcept>
+
+#include <seam/core/size.hpp>
+
+namespace seam {
+
+/// The highest rank that an array and its tiles can have.
+inline constexpr std::size_t max_rank = 4;
+
+/// A position or a size with one value per dimension, the slowest dimension first.
+template <std::size_t Rank>
+  requires(Rank >= 1 && Rank <= max_rank)
+class coordinates {
+ public:
+  /// Zero in every dimension.
+  constexpr coordinates() noexcept = default;
+
+  /// One integer of any type per dimension.
+  /// @throws std::invalid_argument if one is negative.
+  template <detail::integer... I>
+    requires(sizeof...(I) == Rank)
+  constexpr coordinates(I... values) : values_{size_arg{values}...} {}
+
+  /// `value` in every dimension.
+  [[nodiscard]] static constexpr coordinates all(size_arg value) noexcept {
+    coordinates result;
+    for (auto& each : result.values_) each = value;
+    return result;
+  }
+
+  /// The value in `dimension`, which must be below `Rank`.
+  constexpr std::size_t& operator[](std::size_t dimension) noexcept { return values_[dimension]; }
+  /// The value in `dimension`, which must be below `Rank`.
+  constexpr std::size_t operator[](std::size_t dimension) const noexcept {
+    return values_[dimension];
+  }
+
+  /// Equal in every dimension.
+  friend constexpr bool operator==(const coordinates&, const coordinates&) = default;
+
+ private:
+  std::array<std::size_t, Rank> values_{};
+};
+
+namespace detail {
+
+[[noreturn]] inline void throw_geometry_overflow() {
+  throw std::invalid_argument{
+      "the array or its tiles are too large to address; use smaller extents, halos or pitches"};
+}
+
+// Results stay within std::ptrdiff_t, so that a halo's negative positions can be computed.
+constexpr std::size_t checked_sum(std::size_t a, std::size_t b) {
+  if (a > max_bytes || b > max_bytes - a) throw_geometry_overflow();
+  return a + b;
+}
+
+constexpr std::size_t checked_product(std::size_t a, std::size_t b) {
+  if (a != 0 && b > max_bytes / a) throw_geometry_overflow();
+  return a * b;
+}
+
+template <std::size_t Rank>
+constexpr std::size_t volume(const coordinates<Rank>& extents) {
+  std::size_t result = 1;
+  for (std::size_t d = 0; d < Rank; ++d) result = checked_product(result, extents[d]);
+  return result;
+}
+
+// Not std::min and std::max, because <algorithm> is slow to compile.
+constexpr std::size_t smaller(std::size_t a, std::size_t b) noexcept { return b < a ? b : a; }
+constexpr std::size_t larger(std::size_t a, std::size_t b) noexcept { return a < b ? b : a; }
+
+}  // namespace detail
+}  // namespace seam

@@ -1,0 +1,113 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <mutex>
+#include <span>
+#include <type_traits>
+
+#include <seam/core/buffer.hpp>
+#include <seam/core/lend.hpp>
+#include <seam/scratch/box_source.hpp>
+#include <seam/scratch/strided_view.hpp>
+#include <seam/scratch/transfer.hpp>
+
+// How each kind of source becomes an `array_access`.
+namespace seam::detail {
+
+template <class S>
+inline constexpr bool is_strided_view = false;
+template <class T, std::size_t Rank>
+inline constexpr bool is_strided_view<strided_view<T, Rank>> = true;
+
+template <class S>
+concept box_sink = requires(S& source, const strided_box& box, const std::byte* first) {
+  source.write(box, first);
+};
+
+template <class S>
+auto source_element() {
+  if constexpr (host_range<S>) {
+    return std::type_identity<range_element_t<S>>{};
+  } else if constexpr (is_strided_view<std::remove_const_t<S>> || is_buffer<S> || box_sink<S>) {
+    return std::type_identity<typename S::element_type>{};
+  } else {
+    return std::type_identity<const typename S::element_type>{};
+  }
+}
+
+template <class S>
+using source_element_t = typename decltype(source_element<std::remove_reference_t<S>>())::type;
+
+/// The rows of two tiles interleave, so their maps of one buffer would conflict.
+inline std::mutex& turn_of(const void* source) noexcept {
+  static std::array<std::mutex, 31> turns;
+  return turns[address_of(source) / sizeof(void*) % turns.size()];
+}
+
+/// Maps the elements that a box spans, and calls `use` with the box's first byte.
+template <class Buffer, class A, class Use>
+void map_box(Buffer& source, A access, const strided_box& box, Use&& use) {
+  constexpr std::size_t element = sizeof(typename Buffer::value_type);
+  const std::size_t end = box.array_offset + (box.rows - 1) * box.array_pitch + box.row_bytes;
+  const std::size_t first = box.array_offset / element;
+  const std::lock_guard lock{turn_of(&source)};
+  auto host = source.map(access, first, round_up(end, element) / element - first);
+  using byte = accessed_t<std::byte, A>;
+  use(reinterpret_cast<byte*>(host.data()) + box.array_offset % element);
+  host.unmap();
+}
+
+template <class S>
+void read_box(void* object, const strided_box& box, std::byte* first) {
+  S& source = *static_cast<S*>(object);
+  if constexpr (box_source<S>) {
+    source.read(box, first);
+  } else {
+    map_box(source, read_only, box, [&](const std::byte* from) {
+      copy_rows(first, box.slot_pitch, from, box.array_pitch, box, plain_copy{});
+    });
+  }
+}
+
+template <class S>
+void write_box(void* object, const strided_box& box, const std::byte* first) {
+  S& source = *static_cast<S*>(object);
+  if constexpr (box_source<S>) {
+    source.write(box, first);
+  } else {
+    const auto store = [&](std::byte* to) {
+      copy_rows(to, box.array_pitch, first, box.slot_pitch, box, plain_copy{});
+    };
+    constexpr std::size_t element = sizeof(typename S::value_type);
+    if (box.rows == 1 && box.array_offset % element == 0 && box.row_bytes % element == 0) {
+      map_box(source, overwrite, box, store);
+    } else {
+      map_box(source, read_write, box, store);
+    }
+  }
+}
+
+// The casts drop `const` only to share one type: nothing that is const is ever pushed to.
+
+template <class T, std::size_t Rank>
+array_access access_to(const strided_view<T, Rank>& view) {
+  auto* first = const_cast<std::remove_const_t<T>*>(view.data_handle());
+  return {reinterpret_cast<std::byte*>(first), view.footprint()};
+}
+
+template <class S>
+array_access access_through(S& source) noexcept {
+  array_access access{.object = const_cast<std::remove_const_t<S>*>(&source), .read = read_box<S>};
+  if constexpr (!std::is_const_v<source_element_t<S>>) access.write = write_box<S>;
+  return access;
+}
+
+/// Whether two arrays may have a byte in common.
+inline bool overlap(const array_access& a, const array_access& b) noexcept {
+  if (a.object != nullptr || b.object != nullptr) return a.object == b.object;
+  return address_of(a.host) < address_of(b.host) + b.bytes &&
+         address_of(b.host) < address_of(a.host) + a.bytes;
+}
+
+}  // namespace seam::detail

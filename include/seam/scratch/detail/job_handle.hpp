@@ -1,0 +1,104 @@
+#pragma once
+
+#include <cstddef>
+#include <exception>
+#include <stdexcept>
+#include <type_traits>
+#include <utility>
+
+#include <seam/core/lend.hpp>
+#include <seam/scratch/detail/pad_state.hpp>
+
+namespace seam::detail {
+
+/// One hold on a job. It is all that a tile or a request consists of, besides the tile's shape.
+template <class T, std::size_t Rank, backend B>
+class job_handle {
+ public:
+  using state = pad_state<T, Rank, B>;
+
+  job_handle() = default;
+  job_handle(state& pad, tile_job& job) noexcept : pad_{&pad}, job_{&job} {}
+
+  job_handle(job_handle&& other) noexcept
+      : pad_{other.pad_}, job_{std::exchange(other.job_, nullptr)}, duty_{other.duty_} {}
+
+  job_handle& operator=(job_handle&& other) noexcept {
+    job_handle taken{std::move(other)};
+    std::swap(pad_, taken.pad_);
+    std::swap(job_, taken.job_);
+    std::swap(duty_, taken.duty_);
+    return *this;
+  }
+
+  ~job_handle() {
+    if (job_ == nullptr) return;
+    const bool loses = duty_ != none && std::uncaught_exceptions() <= duty_;
+    if (loses && !std::is_const_v<T> && job_->is_entry()) report_lost_write(job_->index, nullptr);
+    release(loses);
+  }
+
+  [[nodiscard]] bool valid() const noexcept { return job_ != nullptr; }
+  [[nodiscard]] state& pad() const noexcept { return *pad_; }
+
+  [[nodiscard]] tile_job& job() const {
+    if (job_ == nullptr) {
+      throw std::invalid_argument{
+          "this tile or request is empty, because it was used up or moved from; pull again"};
+    }
+    return *job_;
+  }
+
+  /// From now on, dying without `drop` loses a write, unless an exception from later on causes it.
+  void take_duty() noexcept { duty_ = std::uncaught_exceptions(); }
+  /// The same, even during unwinding.
+  void take_full_duty() noexcept { duty_ = always; }
+  void clear_duty() noexcept { duty_ = none; }
+
+  void drop() noexcept {
+    if (job_ != nullptr) release(false);
+  }
+
+  /// The hold has passed to a push.
+  void forget() noexcept { job_ = nullptr; }
+
+  void wait() const {
+    tile_job& awaited = job();
+    pad_->wait(awaited);
+    awaited.check();
+  }
+
+  /// Returns `take(buffer, offset)`, a guard of the entry's slot, once no push is reading it.
+  template <access_tag A, class Take>
+  auto guard(Take&& take) const {
+    tile_job& entry = job();
+    pad_->wait_for_pushes(entry);
+    const auto [memory, offset] = pad_->slots[entry.slot];
+    auto held = take(memory, offset);
+    if constexpr (A::mode != access_mode::read_only) duty_ = std::uncaught_exceptions();
+    return held;
+  }
+
+  template <access_tag A>
+  auto lend(A access, std::size_t count, source_site where) const {
+    return guard<A>([&](auto& memory, std::size_t offset) {
+      return seam::lend(memory, access, offset, count, where);
+    });
+  }
+
+ private:
+  static constexpr int none = -1;
+  static constexpr int always = 1 << 30;
+
+  void release(bool report_loss) noexcept {
+    tile_job& held = *std::exchange(job_, nullptr);
+    if (held.is_entry()) return pad_->release_entry(held, duty_ != none);
+    pad_->release_push(held, report_loss);
+  }
+
+  state* pad_ = nullptr;
+  tile_job* job_ = nullptr;
+  mutable int duty_ = none;  // Or the exceptions that were in flight when it arose.
+};
+
+}  // namespace seam::detail

@@ -1,0 +1,102 @@
+#pragma once
+
+#include <cstddef>
+#include <stdexcept>
+#include <tuple>
+#include <utility>
+
+#include <seam/scratch/pipeline_options.hpp>
+#include <seam/scratch/tile_streams.hpp>
+
+namespace seam::detail {
+
+/// The steps of a pipeline, and the tile that each array has at each. An array with one tile in a
+/// dimension is broadcast along it.
+template <std::size_t Rank>
+class pipeline_plan {
+ public:
+  template <class... Streams>
+  pipeline_plan(const std::tuple<Streams...>& streams, const pipeline_options& options)
+      : order_{options.order} {
+    std::apply(
+        [this](const auto&... each) {
+          (widen(each.tiles().grid()), ...);
+          (check_grid(each), ...);
+          const auto check_against_all = [&](const auto& one) { (check_overlap(one, each), ...); };
+          (check_against_all(each), ...);
+        },
+        streams);
+    steps_ = volume(grid_);
+    if (!order_) return;
+    for (const std::size_t index : *order_) {
+      if (index < steps_) continue;
+      throw std::out_of_range{"the order names a tile beyond the last; keep its values below " +
+                              std::to_string(steps_)};
+    }
+    steps_ = order_->size();
+  }
+
+  [[nodiscard]] std::size_t steps() const noexcept { return steps_; }
+
+  /// Whether an array with this grid may come back to a tile that it has left.
+  [[nodiscard]] bool revisits(const coordinates<Rank>& grid) const noexcept {
+    return order_ || grid != grid_;
+  }
+
+  [[nodiscard]] std::size_t tile_at(std::size_t step,
+                                    const coordinates<Rank>& grid) const noexcept {
+    std::size_t rest = order_ ? (*order_)[step] : step;
+    if (grid == grid_) return rest;
+    std::size_t index = 0;
+    for (std::size_t d = Rank, weight = 1; d-- > 0; rest /= grid_[d], weight *= grid[d]) {
+      index += rest % grid_[d] % grid[d] * weight;
+    }
+    return index;
+  }
+
+ private:
+  void widen(const coordinates<Rank>& grid) noexcept {
+    for (std::size_t d = 0; d < Rank; ++d) {
+      if (grid_[d] == 1) grid_[d] = grid[d];
+    }
+  }
+
+  template <class Stream>
+  void check_grid(const Stream& stream) const {
+    const auto& grid = stream.tiles().grid();
+    for (std::size_t d = 0; d < Rank; ++d) {
+      if (grid[d] == grid_[d] || (grid[d] == 1 && Stream::mode != access_mode::overwrite)) continue;
+      throw std::invalid_argument{
+          "the arrays of a pipeline need the same number of tiles in each dimension; only a "
+          "tile_input or a tile_update may have 1 instead"};
+    }
+    if (Stream::mode == access_mode::read_write && stream.tiles().has_halo()) refuse_overlap();
+  }
+
+  template <class Written, class Other>
+  static void check_overlap(const Written& written, const Other& other) {
+    if (Written::mode == access_mode::read_only) return;
+    if (static_cast<const void*>(&written) == &other) return;
+    const auto a = internals::of(written);
+    const auto b = internals::of(other);
+    if (!overlap(a.access, b.access)) return;
+    const bool in_place = Written::mode == access_mode::overwrite &&
+                          Other::mode == access_mode::read_only && !other.tiles().has_halo() &&
+                          a.access.host == b.access.host && a.strides == b.strides &&
+                          written.tiles().extents() == other.tiles().extents() &&
+                          written.tiles().tile_extents() == other.tiles().tile_extents();
+    if (!in_place) refuse_overlap();
+  }
+
+  [[noreturn]] static void refuse_overlap() {
+    throw std::invalid_argument{
+        "an output overlaps an array that has a halo or other tiles, so the result would depend on "
+        "the order of the copies; write to a separate array"};
+  }
+
+  std::optional<std::span<const std::size_t>> order_;
+  coordinates<Rank> grid_ = coordinates<Rank>::all(1);
+  std::size_t steps_ = 0;
+};
+
+}  // namespace seam::detail

@@ -1,0 +1,80 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include <seam/core/buffer.hpp>
+#include <seam/scratch/coordinates.hpp>
+
+namespace seam::detail {
+
+/// The memory of a pad's slots, its own or the caller's.
+template <class T, backend B>
+class slot_storage {
+ public:
+  struct place {
+    buffer<T, B>& memory;
+    std::size_t offset;
+  };
+
+  slot_storage(std::size_t slots, std::size_t size, const B& policy)
+      : policy_{policy}, count_{slots}, stride_{size}, per_buffer_{1} {
+    if (slots == 0) throw std::invalid_argument{"a scratchpad needs at least one slot"};
+    if constexpr (splittable_backend<B>) {
+      stride_ = round_up(size, aligned_elements);
+      per_buffer_ = shared_slots;
+    }
+    owned_.reserve((slots - 1) / per_buffer_ + 1);
+    for (std::size_t left = slots; left > 0; left -= smaller(left, per_buffer_)) {
+      owned_.emplace_back(checked_product(smaller(left, per_buffer_), stride_), policy);
+    }
+    buffers_ = owned_;
+  }
+
+  /// As many slots as fit into each buffer, or one where the policy cannot split.
+  slot_storage(std::span<buffer<T, B>> lent, std::size_t size)
+      : policy_{first_of(lent).policy()}, stride_{size}, per_buffer_{max_bytes}, buffers_{lent} {
+    for (const auto& each : lent) {
+      if (each.size() < size || !(each.policy() == policy_)) {
+        throw std::invalid_argument{"a scratchpad's buffers must come from one policy and hold " +
+                                    std::to_string(size) +
+                                    " elements each, the tiling's slot_size()"};
+      }
+      const bool splits = splittable_backend<B> && size != 0;
+      per_buffer_ = smaller(per_buffer_, splits ? each.size() / size : 1);
+    }
+    count_ = per_buffer_ * lent.size();
+  }
+
+  [[nodiscard]] const B& policy() const noexcept { return policy_; }
+  [[nodiscard]] std::size_t count() const noexcept { return count_; }
+
+  [[nodiscard]] place operator[](std::size_t slot) const noexcept {
+    // A division costs a tenth of a whole request.
+    if (slot < per_buffer_) return {buffers_[0], slot * stride_};
+    return {buffers_[slot / per_buffer_], slot % per_buffer_ * stride_};
+  }
+
+ private:
+  /// Driver allocations are slow, but a guard's cost grows with the guards on its allocation.
+  static constexpr std::size_t shared_slots = 32;
+  /// Slots start 256 bytes apart, so that no two share a cache line or a flush atom.
+  static constexpr std::size_t aligned_elements = 256 / smaller(256, sizeof(T) & (0 - sizeof(T)));
+
+  static const buffer<T, B>& first_of(std::span<buffer<T, B>> lent) {
+    if (lent.empty()) throw std::invalid_argument{"a scratchpad needs at least one buffer"};
+    return lent.front();
+  }
+
+  B policy_;
+  std::size_t count_ = 0;
+  std::size_t stride_;
+  std::size_t per_buffer_;
+  std::vector<buffer<T, B>> owned_;
+  std::span<buffer<T, B>> buffers_;
+};
+
+}  // namespace seam::detail

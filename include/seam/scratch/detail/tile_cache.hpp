@@ -1,0 +1,289 @@
+#pragma once
+
+#include <condition_variable>
+#include <cstddef>
+#include <cstdint>
+#include <exception>
+#include <memory>
+#include <mutex>
+#include <utility>
+
+#include <seam/core/error.hpp>
+#include <seam/scratch/detail/tile_job.hpp>
+#include <seam/scratch/detail/tile_schedule.hpp>
+
+namespace seam::detail {
+
+/// The part of a pad that depends on neither element, policy nor engine: it puts a lock round the
+/// schedule, feeds the engine and wakes waiters. The pad and its handles own it together.
+class tile_cache {
+ public:
+  tile_cache(const tile_cache&) = delete;
+  tile_cache& operator=(const tile_cache&) = delete;
+  virtual ~tile_cache() = default;
+
+  /// Returns a held entry. `describe(job)` tells a new job what to copy.
+  template <class Describe>
+  tile_job& pull(job_kind kind, std::size_t index, Describe&& describe) {
+    std::unique_lock lock{mutex_};
+    if (tile_job* shared = schedule_.share(index)) {
+      ++owners_;
+      return *shared;
+    }
+    if (schedule_.full()) throw_scratch_full();
+    if (!schedule_.jobs.has_spare()) reserve(schedule_.jobs.size() + 1);
+    tile_job& entry = schedule_.pull(kind, index);
+    if (kind == job_kind::pull) describe(entry);
+    ++owners_;
+    return launch(lock, entry);
+  }
+
+  /// Returns a held push. Unless it is a write-back, it uses up a hold on `entry`.
+  template <class Describe>
+  tile_job& push(job_kind kind, tile_job& entry, Describe&& describe) {
+    std::unique_lock lock{mutex_};
+    if (!schedule_.jobs.has_spare()) reserve(schedule_.jobs.size() + 1);
+    tile_job& job = schedule_.push(kind, entry);
+    describe(job);
+    if (kind == job_kind::write_back) ++owners_;
+    return launch(lock, job);
+  }
+
+  /// Gives up a hold on an entry. A pull that nobody else wants is cancelled if it has not started.
+  void release_entry(tile_job& entry, bool edited) noexcept {
+    std::unique_lock lock{mutex_};
+    if (edited) entry.resident = false;
+    if (entry.holders == 1 && !entry.over()) try_cancel(entry);
+    release(lock, entry);
+  }
+
+  /// Gives up the hold on a push, and with it the tile of one that did not succeed.
+  void release_push(tile_job& job, bool report_loss) noexcept {
+    std::unique_lock lock{mutex_};
+    if (job.over() && !job.is(job_phase::succeeded) && job.entry != nullptr) {
+      if (report_loss) report_lost_write(job.index, job.failure);
+      schedule_.release(*job.entry);
+    }
+    release(lock, job);
+  }
+
+  /// Moves the hold that a failed push has on its entry to the caller.
+  tile_job& reclaim(tile_job& job) noexcept {
+    const std::lock_guard lock{mutex_};
+    ++owners_;
+    return *std::exchange(job.entry, nullptr);
+  }
+
+  /// Gives up the caller's hold if it returns true. A shared pull goes on for its other holders.
+  bool cancel_pull(tile_job& entry) noexcept {
+    std::unique_lock lock{mutex_};
+    if (entry.over() || entry.lent_early || (entry.holders == 1 && !try_cancel(entry)))
+      return false;
+    release(lock, entry);
+    return true;
+  }
+
+  bool cancel_push(tile_job& job) noexcept {
+    std::unique_lock lock{mutex_};
+    const bool cancelled = try_cancel(job);
+    proceed(lock);
+    return cancelled;
+  }
+
+  void wait(tile_job& job) noexcept {
+    if (job.over()) return;
+    std::unique_lock lock{mutex_};
+    wait(lock, job);
+  }
+
+  template <class Duration>
+  bool wait_for(const tile_job& job, const Duration& limit) {
+    if (job.over()) return true;
+    std::unique_lock lock{mutex_};
+    ++sleepers_;
+    const bool over = changed_.wait_for(lock, limit, [&] { return job.over(); });
+    --sleepers_;
+    return over;
+  }
+
+  void wait_for_pushes(tile_job& entry) noexcept {
+    if (entry.pushes.load(std::memory_order_acquire) == 0) return;
+    std::unique_lock lock{mutex_};
+    while (tile_job* job = schedule_.copy_using(entry)) {
+      ++job->pins;
+      wait(lock, *job);
+      schedule_.jobs.unpin(*job);
+    }
+  }
+
+  /// Tries to make the policy's queue follow a pull, and if so ends the engine's loan of the slot.
+  bool order_queue_after(tile_job& entry) {
+    if (entry.over() || !entry.accepted.load(std::memory_order_acquire)) return false;
+    if (!engine_order(entry)) return false;
+    const std::lock_guard lock{mutex_};
+    entry.lent_early = true;
+    close_slot(entry);
+    return true;
+  }
+
+  void forget(std::size_t index) noexcept {
+    const std::lock_guard lock{mutex_};
+    schedule_.forget_around(index);
+  }
+
+  void forget_all() noexcept {
+    const std::lock_guard lock{mutex_};
+    forget_entries();
+  }
+
+  void drain() noexcept {
+    std::unique_lock lock{mutex_};
+    drain(lock);
+  }
+
+  /// Runs `change` while nothing is in flight, held or resident.
+  template <class Change>
+  void reset(Change&& change) {
+    std::unique_lock lock{mutex_};
+    drain(lock);
+    if (owners_ != 1) {
+      throw coherence_error{
+          "the scratchpad still has tiles or requests of its old source; end them first"};
+    }
+    forget_entries();
+    change();
+  }
+
+  /// The pad's own ownership ends.
+  void close() noexcept {
+    std::unique_lock lock{mutex_};
+    drain(lock);
+    disown(lock);
+  }
+
+  void complete(tile_job& job, std::exception_ptr&& failure) noexcept {
+    std::unique_lock lock{mutex_};
+    close_slot(job);
+    if (failure) job.failure = std::move(failure);
+    if (job.failure && !job.is_entry() && job.holders == 0)
+      report_lost_write(job.index, job.failure);
+    schedule_.finish(job, job.failure ? job_phase::failed : job_phase::succeeded);
+    proceed(lock);
+  }
+
+ protected:
+  tile_cache(const neighbourhood& near, std::size_t slots) : schedule_{near, slots} {}
+
+  void reserve(std::size_t jobs) {
+    while (schedule_.jobs.size() < jobs) schedule_.jobs.add(make_job());
+  }
+
+ private:
+  virtual std::unique_ptr<tile_job> make_job() = 0;
+  virtual void close_slot(tile_job&) noexcept = 0;
+  virtual void engine_submit(tile_job&) = 0;
+  virtual bool engine_withdraw(tile_job&) noexcept = 0;
+  virtual void engine_assist(tile_job&) noexcept = 0;
+  virtual bool engine_order(tile_job&) = 0;
+
+  /// The caller's hold keeps `job` alive, so the usual request takes the lock only once.
+  tile_job& launch(std::unique_lock<std::mutex>& lock, tile_job& job) noexcept {
+    if (!schedule_.ready.remove(job)) return job;
+    job.phase.store(job_phase::submitted, std::memory_order_relaxed);
+    lock.unlock();
+    submit(job);
+    return job;
+  }
+
+  void submit(tile_job& job) noexcept {
+    try {
+      engine_submit(job);
+      job.accepted.store(true, std::memory_order_release);
+    } catch (...) {
+      complete(job, std::current_exception());
+    }
+  }
+
+  void proceed(std::unique_lock<std::mutex>& lock) noexcept {
+    if (!schedule_.ready.empty() && !dispatching_) dispatch(lock);
+    // With the lock held, because a woken thread may destroy this object.
+    if (sleepers_ != 0) changed_.notify_all();
+  }
+
+  /// Submits what became ready. One thread does so at a time, or an engine that completes within
+  /// `submit` would recurse once per queued job.
+  [[gnu::noinline]] void dispatch(std::unique_lock<std::mutex>& lock) noexcept {
+    dispatching_ = true;
+    while (tile_job* job = schedule_.ready.pop()) {
+      job->phase.store(job_phase::submitted, std::memory_order_relaxed);
+      ++job->pins;
+      changed_.notify_all();
+      lock.unlock();
+      submit(*job);
+      lock.lock();
+      schedule_.jobs.unpin(*job);
+    }
+    dispatching_ = false;
+  }
+
+  void sleep(std::unique_lock<std::mutex>& lock) noexcept {
+    ++sleepers_;
+    changed_.wait(lock);
+    --sleepers_;
+  }
+
+  bool try_cancel(tile_job& job) noexcept {
+    if (job.over() || job.lent_early) return false;
+    if (job.is(job_phase::submitted)) {
+      if (!job.accepted.load(std::memory_order_acquire) || !engine_withdraw(job)) return false;
+      close_slot(job);
+    }
+    schedule_.finish(job, job_phase::cancelled);
+    return true;
+  }
+
+  void wait(std::unique_lock<std::mutex>& lock, tile_job& job) noexcept {
+    for (std::uint64_t assisted = 0; !job.over();) {
+      tile_job& obstacle = schedule_.first_obstacle(job);
+      if (obstacle.sequence == assisted || !obstacle.accepted.load(std::memory_order_acquire)) {
+        sleep(lock);
+        continue;
+      }
+      assisted = obstacle.sequence;
+      ++obstacle.pins;
+      lock.unlock();
+      engine_assist(obstacle);
+      lock.lock();
+      schedule_.jobs.unpin(obstacle);
+    }
+  }
+
+  void drain(std::unique_lock<std::mutex>& lock) noexcept {
+    while (!schedule_.idle() || dispatching_) sleep(lock);
+  }
+
+  void forget_entries() noexcept {
+    schedule_.jobs.for_each([&](tile_job& job) { schedule_.forget(job); });
+  }
+
+  void release(std::unique_lock<std::mutex>& lock, tile_job& job) noexcept {
+    schedule_.release(job);
+    proceed(lock);
+    disown(lock);
+  }
+
+  void disown(std::unique_lock<std::mutex>& lock) noexcept {
+    const bool last = --owners_ == 0;
+    lock.unlock();
+    if (last) delete this;
+  }
+
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  tile_schedule schedule_;
+  std::size_t owners_ = 1;
+  std::size_t sleepers_ = 0;
+  bool dispatching_ = false;
+};
+
+}  // namespace seam::detail

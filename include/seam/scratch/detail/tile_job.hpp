@@ -1,0 +1,99 @@
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <exception>
+#include <string>
+
+#include <seam/core/error.hpp>
+#include <seam/core/error_handler.hpp>
+#include <seam/scratch/detail/intrusive_list.hpp>
+
+namespace seam::detail {
+
+inline constexpr std::size_t no_slot = SIZE_MAX;
+
+enum class job_kind : unsigned char {
+  pull,
+  claim,  ///< A pull that fetches nothing.
+  push,
+  write_back,
+  push_elsewhere,
+};
+
+/// From `succeeded` on, the job is over.
+enum class job_phase : unsigned char { queued, submitted, succeeded, failed, cancelled, starved };
+
+[[noreturn]] inline void throw_scratch_full() {
+  throw scratch_full{
+      "every slot of the scratchpad is held; push or drop a tile first, or give the pad more "
+      "slots"};
+}
+
+/// Tells the error handler that the edits of a tile never reached the array.
+inline void report_lost_write(std::size_t index, const std::exception_ptr& cause) noexcept {
+  report_failure_of([&] {
+    const std::string lost = "the edits of tile " + std::to_string(index) + " are lost";
+    if (!cause) throw error{lost + "; push, write back or drop a tile before it ends"};
+    try {
+      std::rethrow_exception(cause);
+    } catch (const std::exception& failure) {
+      throw error{lost + ", because its push failed and was not tried again: " + failure.what()};
+    }
+  });
+}
+
+/// One request. A pull lives on as the record of the tile that it brought, which is called an
+/// entry. The pad's lock guards everything that is not atomic.
+struct tile_job {
+  tile_job() = default;
+  tile_job(const tile_job&) = delete;
+  tile_job& operator=(const tile_job&) = delete;
+  virtual ~tile_job() = default;
+
+  [[nodiscard]] bool is_entry() const noexcept { return kind <= job_kind::claim; }
+  [[nodiscard]] bool over() const noexcept {
+    return phase.load(std::memory_order_acquire) >= job_phase::succeeded;
+  }
+  [[nodiscard]] bool is(job_phase wanted) const noexcept {
+    return phase.load(std::memory_order_acquire) == wanted;
+  }
+
+  /// Throws why a job that is over did not succeed.
+  void check() const {
+    if (is(job_phase::succeeded)) return;
+    if (is(job_phase::failed)) std::rethrow_exception(failure);
+    if (is(job_phase::starved)) throw_scratch_full();
+    throw error{"the push was cancelled; reclaim() its tile to push or drop it"};
+  }
+
+  std::size_t index = 0;
+  std::size_t slot = no_slot;
+  std::uint64_t sequence = 0;
+  job_kind kind = job_kind::pull;
+  std::atomic<job_phase> phase{job_phase::succeeded};
+  std::atomic<bool> accepted{false};     ///< The engine's `submit` has returned.
+  bool resident = false;                 ///< Later pulls of `index` may share this entry.
+  bool lent_early = false;               ///< A kernel is queued behind this pull.
+  bool discarded = false;                ///< To be reused as soon as nothing pins it.
+  std::uint32_t pins = 0;                ///< Threads that refer to it without the lock or a handle.
+  std::uint32_t holders = 0;             ///< Handles.
+  std::atomic<std::uint32_t> pushes{0};  ///< Of an entry: those in flight that read its slot.
+  std::uint64_t last_use = 0;            ///< Of an entry: the sequence of its latest job.
+  std::exception_ptr failure;
+
+  tile_job* entry = nullptr;    ///< Of a push: the tile it reads.
+  tile_job* heir = nullptr;     ///< Of an entry: the pull that gets its slot next.
+  tile_job* donor = nullptr;    ///< Of an entry: whose heir it is.
+  tile_job* blocker = nullptr;  ///< The earlier job whose part of the array it needs.
+  tile_job* next_alike = nullptr;
+
+  list_links<tile_job> turn;  ///< Among a blocker's followers, the ready jobs or the spare ones.
+  list_links<tile_job> rest;  ///< Among the entries that nobody holds.
+  intrusive_list<tile_job, &tile_job::turn> followers;
+};
+
+using job_list = intrusive_list<tile_job, &tile_job::turn>;
+
+}  // namespace seam::detail

@@ -1,0 +1,211 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <utility>
+#include <vector>
+
+#include <seam/scratch/detail/job_pool.hpp>
+#include <seam/scratch/detail/neighbourhood.hpp>
+#include <seam/scratch/detail/tile_job.hpp>
+
+namespace seam::detail {
+
+/// Decides which tile has which slot, and when a copy may start. It copies nothing, allocates
+/// nothing after construction and has no lock.
+///
+/// Copies whose parts of the array overlap run in the order in which they were asked for, unless
+/// both read. A job only ever waits for earlier jobs, so there is no cycle.
+class tile_schedule {
+ public:
+  tile_schedule(const neighbourhood& near, std::size_t slots) : near_{near} {
+    free_slots_.reserve(slots);
+    while (slots > 0) free_slots_.push_back(--slots);
+  }
+
+  job_pool jobs;
+  job_list ready;  ///< Jobs for the engine.
+
+  [[nodiscard]] bool idle() const noexcept { return in_flight_ == 0; }
+
+  /// Takes a hold on the resident entry of a tile, if there is one.
+  tile_job* share(std::size_t index) noexcept {
+    tile_job* entry = jobs.find(index, [](const tile_job& job) { return job.resident; });
+    if (entry != nullptr) hold(*entry);
+    return entry;
+  }
+
+  [[nodiscard]] bool full() const noexcept {
+    return free_slots_.empty() && unheld_.empty() && draining_.empty();
+  }
+
+  /// Needs a spare job, and `!full()`.
+  tile_job& pull(job_kind kind, std::size_t index) noexcept {
+    tile_job& entry = jobs.take(kind, index);
+    entry.resident = kind == job_kind::pull;
+    ++in_flight_;
+    place(entry);
+    return entry;
+  }
+
+  /// Needs a spare job. Unless it is a write-back, it uses up a hold on `entry`.
+  tile_job& push(job_kind kind, tile_job& entry) noexcept {
+    tile_job& job = jobs.take(kind, entry.index);
+    job.entry = &entry;
+    job.slot = entry.slot;
+    entry.last_use = job.sequence;
+    entry.pushes.fetch_add(1, std::memory_order_relaxed);
+    ++in_flight_;
+    ++pushes_in_flight_;
+    if (kind != job_kind::push_elsewhere) forget_around(entry.index);
+    // Without a halo, a tile that is written back is exactly what the source will hold.
+    entry.resident = kind == job_kind::write_back && !near_.has_halo();
+    if (kind != job_kind::write_back) release(entry);
+    start(job);
+    return job;
+  }
+
+  void release(tile_job& job) noexcept {
+    --job.holders;
+    if (job.is_entry()) return settle(job);
+    if (job.over()) jobs.discard(job);
+  }
+
+  /// Ends a job that is not with the engine any more. A push that did not succeed takes a hold on
+  /// its entry, for its request to give back.
+  void finish(tile_job& job, job_phase outcome) noexcept {
+    if (job.blocker != nullptr) std::exchange(job.blocker, nullptr)->followers.remove(job);
+    ready.remove(job);
+    if (tile_job* donor = std::exchange(job.donor, nullptr)) {
+      donor->heir = nullptr;
+      settle(*donor);
+    }
+    job.phase.store(outcome, std::memory_order_release);
+    --in_flight_;
+    while (tile_job* follower = job.followers.pop()) start(*follower);
+
+    tile_job& entry = job.is_entry() ? job : *job.entry;
+    if (outcome != job_phase::succeeded) entry.resident = false;
+    if (!job.is_entry()) {
+      --pushes_in_flight_;
+      entry.pushes.fetch_sub(1, std::memory_order_release);
+      if (job.holders == 0) {
+        jobs.discard(job);
+      } else if (outcome != job_phase::succeeded) {
+        hold(entry);
+      }
+    }
+    if (entry.holders == 0 || entry.heir != nullptr) settle(entry);
+  }
+
+  /// Keeps later pulls from sharing `job`.
+  void forget(tile_job& job) noexcept {
+    if (std::exchange(job.resident, false)) settle(job);
+  }
+
+  void forget_around(std::size_t index) noexcept {
+    near_.for_each(index, [&](std::size_t near) {
+      jobs.find(near, [&](tile_job& job) {
+        forget(job);
+        return false;
+      });
+    });
+  }
+
+  /// The job that has to end first for `job` to make progress, which may be `job` itself.
+  [[nodiscard]] tile_job& first_obstacle(tile_job& job) const noexcept {
+    tile_job* next = &job;
+    while (next->blocker != nullptr || next->donor != nullptr) {
+      next = next->blocker != nullptr ? next->blocker : copy_using(*next->donor);
+    }
+    return *next;
+  }
+
+  /// A job in flight that uses the slot of `entry`, or null.
+  [[nodiscard]] tile_job* copy_using(tile_job& entry) const noexcept {
+    if (!entry.over()) return &entry;
+    return jobs.find(entry.index, [&](const tile_job& job) {
+      return !job.is_entry() && job.entry == &entry && !job.over();
+    });
+  }
+
+ private:
+  void hold(tile_job& entry) noexcept {
+    ++entry.holders;
+    if (!unheld_.remove(entry)) draining_.remove(entry);
+  }
+
+  void place(tile_job& entry) noexcept {
+    if (!free_slots_.empty()) {
+      entry.slot = free_slots_.back();
+      free_slots_.pop_back();
+      return start(entry);
+    }
+    if (tile_job* oldest = unheld_.pop()) {
+      entry.slot = oldest->slot;
+      oldest->resident = false;
+      jobs.discard(*oldest);
+      return start(entry);
+    }
+    tile_job* donor = draining_.front();
+    // A pull that lost its first donor must not wait for a push that is waiting for it.
+    while (donor != nullptr && donor->last_use > entry.sequence) {
+      donor = donor->rest.next;
+    }
+    if (donor == nullptr) return finish(entry, job_phase::starved);
+    donor->resident = false;
+    donor->heir = &entry;
+    entry.donor = donor;
+    settle(*donor);
+  }
+
+  /// Puts an entry where its state says it belongs.
+  void settle(tile_job& entry) noexcept {
+    const bool busy = !entry.over() || entry.pushes.load(std::memory_order_relaxed) != 0;
+    if (!unheld_.remove(entry)) draining_.remove(entry);
+    if (entry.holders == 0 && busy) {
+      if (entry.heir == nullptr) draining_.push(entry);
+      return;
+    }
+    if (entry.holders == 0 && entry.resident) return unheld_.push(entry);
+    if (entry.holders == 0) {
+      if (entry.slot != no_slot) free_slots_.push_back(entry.slot);
+      jobs.discard(entry);
+    }
+    if (tile_job* heir = std::exchange(entry.heir, nullptr)) {
+      heir->donor = nullptr;
+      place(*heir);
+    }
+  }
+
+  void start(tile_job& job) noexcept {
+    if (job.kind == job_kind::claim) return finish(job, job_phase::succeeded);
+    job.blocker = find_blocker(job);
+    (job.blocker != nullptr ? job.blocker->followers : ready).push(job);
+  }
+
+  [[nodiscard]] tile_job* find_blocker(const tile_job& job) const noexcept {
+    if (pushes_in_flight_ == 0 || job.kind == job_kind::push_elsewhere) return nullptr;
+    const auto conflicts = [&](const tile_job& other) {
+      if (other.over() || other.sequence >= job.sequence) return false;
+      if (other.kind == job_kind::claim || other.kind == job_kind::push_elsewhere) return false;
+      return job.is_entry() != other.is_entry() || (!job.is_entry() && other.index == job.index);
+    };
+    tile_job* found = nullptr;
+    near_.for_each(job.index, [&](std::size_t near) {
+      if (found == nullptr) found = jobs.find(near, conflicts);
+    });
+    return found;
+  }
+
+  using entry_list = intrusive_list<tile_job, &tile_job::rest>;
+
+  neighbourhood near_;
+  std::vector<std::size_t> free_slots_;
+  entry_list unheld_;    ///< Resident and idle, the least recently used first.
+  entry_list draining_;  ///< Only waiting for copies, and promised to nobody.
+  std::size_t in_flight_ = 0;
+  std::size_t pushes_in_flight_ = 0;
+};
+
+}  // namespace seam::detail

@@ -1,0 +1,83 @@
+#pragma once
+
+#include <cstddef>
+#include <tuple>
+#include <type_traits>
+#include <utility>
+
+#include <seam/scratch/default_engine.hpp>
+#include <seam/scratch/detail/pipeline_lane.hpp>
+#include <seam/scratch/detail/pipeline_plan.hpp>
+#include <seam/scratch/pipeline_options.hpp>
+#include <seam/scratch/tile_streams.hpp>
+
+namespace seam {
+namespace detail {
+
+template <class Function, class... Lanes>
+std::size_t run_steps(std::size_t steps, pipeline_control& control, Function& function,
+                      Lanes&&... lanes) {
+  std::size_t step = 0;
+  for (; step < steps && !control.stop_requested(); ++step) {
+    (lanes.prefetch(), ...);
+    function(lanes.current()...);
+    (lanes.end_step(step), ...);
+    internals::of(control).done = step + 1;
+  }
+  (lanes.finish(), ...);
+  return step;
+}
+
+}  // namespace detail
+
+/// Calls `function(tile&...)` on this thread for every place in the grid of tiles, with one tile of
+/// each array, while the tiles of later steps arrive and those of earlier steps leave. The function
+/// maps or lends its tiles; it need not wait for the work that it enqueues.
+///
+/// The arrays have one rank and one grid, but their tiles may differ in size, halo and padding. A
+/// `tile_input` or `tile_update` with a single tile in some dimension is used for every step along
+/// it, which is how to broadcast and to reduce.
+///
+/// Returns the number of steps done, once their outputs are written. When it throws, the copies in
+/// flight have ended and the steps before the failure are written too.
+/// @throws std::invalid_argument if the grids differ, or if an array that is written overlaps
+/// another, except for a `tile_output` over a `tile_input` with the same tiles and no halo.
+/// @throws std::out_of_range if `options.order` names no tile.
+/// @throws what `function`, a copy or the allocation of the slots throws.
+template <backend B, tile_stream... Streams, class Function, engine_for<B> Engine>
+  requires(sizeof...(Streams) > 0)
+std::size_t for_each_tile(const B& policy, const std::tuple<Streams...>& arrays,
+                          Function&& function, const pipeline_options& options,
+                          const Engine& engine) {
+  constexpr auto rank = detail::stream_rank<std::tuple_element_t<0, std::tuple<Streams...>>>;
+  static_assert(((detail::stream_rank<Streams> == rank) && ...),
+                "seam: the arrays of a pipeline need one rank; give the smaller an extent of 1");
+  const detail::pipeline_plan<rank> plan{arrays, options};
+  pipeline_control unwatched;
+  pipeline_control& control = options.control != nullptr ? *options.control : unwatched;
+  detail::internals::of(control).done = 0;
+  detail::internals::of(control).total = plan.steps();
+  if (plan.steps() == 0) return 0;
+  const auto run = [&](const Streams&... each) {
+    return detail::run_steps(
+        plan.steps(), control, function,
+        detail::lane_of<Streams, B>{each, plan, options.slots, policy, engine}...);
+  };
+  return std::apply(run, arrays);
+}
+
+/// The same with the policy's default engine.
+template <backend B, tile_stream... Streams, class Function>
+std::size_t for_each_tile(const B& policy, const std::tuple<Streams...>& arrays,
+                          Function&& function, const pipeline_options& options = {}) {
+  return for_each_tile(policy, arrays, function, options, default_engine(policy));
+}
+
+/// The same for one input and one output.
+template <backend B, tile_stream In, tile_stream Out, class Function, engine_for<B>... Engine>
+std::size_t for_each_tile(const B& policy, const In& input, const Out& output, Function&& function,
+                          const pipeline_options& options = {}, const Engine&... engine) {
+  return for_each_tile(policy, std::tuple{input, output}, function, options, engine...);
+}
+
+}  // namespace seam

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <optional>
+#include <span>
+
+namespace seam {
+
+namespace detail {
+struct internals;
+}
+
+/// Watches and stops a pipeline, from any thread or from the pipeline's own function.
+class pipeline_control {
+ public:
+  /// The steps whose function has returned.
+  [[nodiscard]] std::size_t done() const noexcept { return progress_.done; }
+  /// The steps of the whole run; 0 before it starts.
+  [[nodiscard]] std::size_t total() const noexcept { return progress_.total; }
+  /// Ends the run after the current step. The tiles that are done are still written.
+  void request_stop() noexcept { stop_ = true; }
+  /// Whether `request_stop` was called.
+  [[nodiscard]] bool stop_requested() const noexcept { return stop_; }
+
+ private:
+  friend detail::internals;
+
+  struct progress {
+    std::atomic<std::size_t> done{0};
+    std::atomic<std::size_t> total{0};
+  };
+
+  progress& internal() noexcept { return progress_; }
+
+  progress progress_;
+  std::atomic<bool> stop_{false};
+};
+
+/// The settings of `for_each_tile`.
+struct pipeline_options {
+  /// The slots of each array. 0 chooses 8, or 4 if the policy cannot split allocations, or as few
+  /// as 3 to stay within 64 MiB an array.
+  std::size_t slots = 0;
+  /// The numbers of the tiles to visit, in order. By default, all of them in row-major order.
+  std::optional<std::span<const std::size_t>> order{};
+  /// Reports progress and stops the run, if it is not null.
+  pipeline_control* control = nullptr;
+};
+
+}  // namespace seam

@@ -1,0 +1,162 @@
+#pragma once
+
+#include <cstddef>
+#include <stdexcept>
+#include <string>
+
+#include <seam/core/size.hpp>
+#include <seam/scratch/coordinates.hpp>
+#include <seam/scratch/tile_shape.hpp>
+
+namespace seam {
+
+/// What a halo holds where it reaches beyond the array.
+enum class boundary : unsigned char {
+  clamp,     ///< The nearest element of the array.
+  wrap,      ///< The array repeats.
+  constant,  ///< One value, which the source gives.
+};
+
+/// Names a tile by its number, `3`, or by its place in the grid of tiles, `{0, 3}`.
+template <std::size_t Rank>
+class tile_id {
+ public:
+  /// @throws std::invalid_argument if `index` is negative.
+  template <detail::integer I>
+  constexpr tile_id(I index) : index_{size_arg{index}} {}
+
+  /// @throws std::invalid_argument if a value is negative.
+  template <detail::integer... I>
+    requires(Rank > 1 && sizeof...(I) == Rank)
+  constexpr tile_id(I... place) : place_{place...}, by_place_{true} {}
+
+  /// A place in the grid.
+  constexpr tile_id(const coordinates<Rank>& place) noexcept : place_{place}, by_place_{true} {}
+
+ private:
+  friend tiling<Rank>;
+
+  std::size_t index_ = 0;
+  coordinates<Rank> place_;
+  bool by_place_ = false;
+};
+
+/// Cuts a row-major array into tiles. The last tile of a dimension may be smaller.
+template <std::size_t Rank>
+class tiling {
+ public:
+  /// A tile that is larger than the array is cut down to it. An empty array has no tiles.
+  /// @throws std::invalid_argument if a tile extent is 0, or a size overflows.
+  constexpr tiling(const coordinates<Rank>& array, const coordinates<Rank>& tile) : array_{array} {
+    (void)detail::volume(array);
+    for (std::size_t d = 0; d < Rank; ++d) {
+      if (tile[d] == 0) throw std::invalid_argument{"a tile needs an extent of 1 or more"};
+      tile_[d] = detail::smaller(tile[d], array[d]);
+      grid_[d] = array[d] == 0 ? 0 : (array[d] - 1) / tile[d] + 1;
+    }
+    count_ = detail::volume(grid_);
+  }
+
+  /// This tiling with `widths` further elements on both sides of every tile.
+  /// @throws std::invalid_argument if a size overflows.
+  [[nodiscard]] constexpr tiling with_halo(const coordinates<Rank>& widths,
+                                           boundary rule = boundary::clamp) const {
+    tiling result = *this;
+    result.halo_ = widths;
+    result.boundary_ = rule;
+    (void)result.slot_size();
+    return result;
+  }
+
+  /// This tiling with the rows of a slot padded to a multiple of `elements`.
+  /// @throws std::invalid_argument if `elements` is 0, or a size overflows.
+  [[nodiscard]] constexpr tiling with_row_multiple(size_arg elements) const {
+    if (elements == 0) throw std::invalid_argument{"a row multiple must be 1 or more"};
+    tiling result = *this;
+    result.row_multiple_ = elements;
+    (void)result.slot_size();
+    return result;
+  }
+
+  /// The size of the array.
+  [[nodiscard]] constexpr const coordinates<Rank>& extents() const noexcept { return array_; }
+  /// The interior of a tile that is not ragged.
+  [[nodiscard]] constexpr const coordinates<Rank>& tile_extents() const noexcept { return tile_; }
+  /// The number of tiles in each dimension.
+  [[nodiscard]] constexpr const coordinates<Rank>& grid() const noexcept { return grid_; }
+  /// The halo's width on each side.
+  [[nodiscard]] constexpr const coordinates<Rank>& halo() const noexcept { return halo_; }
+  /// Whether any dimension has a halo.
+  [[nodiscard]] constexpr bool has_halo() const noexcept { return halo_ != coordinates<Rank>{}; }
+  /// What the halo holds beyond the array.
+  [[nodiscard]] constexpr boundary boundary_rule() const noexcept { return boundary_; }
+  /// The number of tiles.
+  [[nodiscard]] constexpr std::size_t count() const noexcept { return count_; }
+
+  /// The elements that a slot needs for the largest tile.
+  [[nodiscard]] constexpr std::size_t slot_size() const {
+    coordinates<Rank> padded;
+    for (std::size_t d = 0; d < Rank; ++d) {
+      const std::size_t both_sides = detail::checked_product(2, halo_[d]);
+      (void)detail::checked_sum(array_[d], both_sides);
+      padded[d] = tile_[d] + both_sides;
+    }
+    (void)detail::checked_sum(padded[Rank - 1], row_multiple_);
+    padded[Rank - 1] = pitch_for(padded[Rank - 1]);
+    return count_ == 0 ? 0 : detail::volume(padded);
+  }
+
+  /// The number of a tile.
+  /// @throws std::out_of_range if there is no such tile.
+  [[nodiscard]] constexpr std::size_t index_of(const tile_id<Rank>& id) const {
+    std::size_t index = id.index_;
+    for (std::size_t d = 0; id.by_place_ && d < Rank; ++d) {
+      if (id.place_[d] >= grid_[d]) no_such_tile(id.place_[d], grid_[d]);
+      index = index * grid_[d] + id.place_[d];
+    }
+    if (index >= count_) no_such_tile(index, count_);
+    return index;
+  }
+
+  /// The geometry of a tile.
+  /// @throws std::out_of_range if there is no such tile.
+  [[nodiscard]] constexpr tile_shape<Rank> operator[](const tile_id<Rank>& id) const {
+    tile_shape<Rank> shape;
+    std::size_t rest = shape.index_ = index_of(id);
+    for (std::size_t d = Rank - 1; d > 0; rest /= grid_[d--]) {
+      shape.origin_[d] = rest % grid_[d] * tile_[d];
+    }
+    shape.origin_[0] = rest * tile_[0];
+    for (std::size_t d = 0; d < Rank; ++d) {
+      shape.interior_[d] = detail::smaller(tile_[d], array_[d] - shape.origin_[d]);
+    }
+    shape.halo_ = halo_;
+    shape.pitch_ = pitch_for(shape.interior_[Rank - 1] + 2 * halo_[Rank - 1]);
+    return shape;
+  }
+
+  /// The same array, tiles, halo and padding.
+  friend constexpr bool operator==(const tiling&, const tiling&) = default;
+
+ private:
+  [[nodiscard]] constexpr std::size_t pitch_for(std::size_t width) const noexcept {
+    return row_multiple_ == 1 ? width : detail::round_up(width, row_multiple_);
+  }
+
+  [[noreturn]] static void no_such_tile(std::size_t value, std::size_t limit) {
+    throw std::out_of_range{"there is no tile " + std::to_string(value) + "; use a value below " +
+                            std::to_string(limit)};
+  }
+
+  coordinates<Rank> array_;
+  coordinates<Rank> tile_;
+  coordinates<Rank> grid_;
+  coordinates<Rank> halo_;
+  std::size_t count_ = 0;
+  std::size_t row_multiple_ = 1;
+  boundary boundary_ = boundary::clamp;
+};
+
+static_assert(tiling<2>{{5, 7}, {2, 4}}.with_halo({1, 1})[{2, 1}].size() == 3 * 5);
+
+}  // namespace seam
