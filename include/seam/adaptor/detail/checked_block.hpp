@@ -1,0 +1,159 @@
+#pragma once
+
+#include <cstddef>
+#include <cstring>
+#include <list>
+#include <mutex>
+#include <optional>
+#include <vector>
+
+#include <seam/adaptor/detail/host_shadow.hpp>
+
+namespace seam::detail {
+
+/// Stands between the user and the upstream's host addresses of one block, whatever the policy.
+/// Its `to_host` and `to_device` are a driver's, with the upstream's own as their last argument.
+/// That is called with no lock held, since it may wait for the device.
+template <class Lazy>
+class checked_block {
+ public:
+  /// `alignment` is that of the block's start.
+  /// @throws out_of_memory, std::bad_alloc
+  checked_block(const void* owner, const allocation_request& request, std::size_t alignment,
+                address_translator<Lazy>& pointers)
+      : watch_{owner, request, alignment}, alignment_{alignment} {
+    if (request.home == side::host) shadow_.emplace(watch_, pointers);
+  }
+
+  [[nodiscard]] const allocation_request& request() const noexcept { return watch_->block; }
+
+  /// `on_device` is the block's address for kernels, or null.
+  template <class Upstream>
+  std::byte* to_host(const handover& change, const std::byte* on_device, Upstream&& upstream) {
+    if (!shadow_) return open_window(change, upstream);
+    if (change.cause == handover_cause::lifetime) {
+      std::byte* const address = upstream(change);
+      shadow_->attach(address, address == on_device);
+    } else {
+      end_loan(change, upstream);
+    }
+    return shadow_->view().data() + change.offset;
+  }
+
+  template <class Upstream>
+  void to_device(handover change, Upstream&& upstream) {
+    if (!shadow_) return close_window(change, upstream);
+    change.host = shadow_->upstream() + change.offset;
+    if (change.cause == handover_cause::lifetime) {
+      shadow_->detach();
+      return upstream(change);
+    }
+    std::unique_lock lock{mutex_};
+    shadow_->take(change);
+    lock.unlock();
+    try {
+      upstream(change);
+    } catch (...) {
+      lock.lock();
+      shadow_->restore(change);
+      throw;
+    }
+  }
+
+  /// Notes a loan as the user took it. `in_parts` says that the handovers will not show it so.
+  void lent(const handover& loan, bool in_parts) {
+    const std::lock_guard lock{mutex_};
+    watch_.edit([&](watch& watched) { watched.last = loan; });
+    if (shadow_ && in_parts)
+      (loan.mode == access_mode::read_only ? read_ : written_).push_back(loan);
+  }
+
+  /// The device is lost. A container is the host's again, with what it held when it was lent.
+  void write_off_loans() noexcept {
+    const std::lock_guard lock{mutex_};
+    while (shadow_ && !watch_->loans.empty()) shadow_->restore(handover{watch_->loans.back()});
+    read_.clear();
+    written_.clear();
+  }
+
+  /// Ends the program, because the device wrote this far past the end.
+  [[noreturn]] void overrun(std::size_t distance) const noexcept {
+    abort_with(
+        watch_->describe(bugs::kernel_out_of_bounds, request().bytes + distance, watch_->last));
+  }
+
+  void leaked() const noexcept { report(watch_->describe(bugs::leak)); }
+
+ private:
+  /// One map. Each has addresses of its own, so that an old pointer never comes back to life.
+  struct window : watch_handle<Lazy> {
+    using watch_handle<Lazy>::watch_handle;
+    std::byte* upstream = nullptr;
+  };
+
+  template <class Upstream>
+  std::byte* open_window(const handover& change, Upstream& upstream) {
+    const std::size_t boundaries = alignment_ | change.offset;
+    std::list<window> opened;
+    window& map =
+        opened.emplace_back(watch_->owner, request(), boundaries & (0 - boundaries), change);
+    const auto bytes = map->pages.bytes();
+    map.upstream = upstream(change);
+    if (change.contents) {
+      std::memcpy(bytes.data(), map.upstream, bytes.size());
+    } else {
+      std::memset(bytes.data(), static_cast<int>(poison), bytes.size());
+    }
+    if (change.mode == access_mode::read_only) map->pages.freeze();
+    const std::lock_guard lock{mutex_};
+    windows_.splice(windows_.end(), opened);
+    return bytes.data();
+  }
+
+  template <class Upstream>
+  void close_window(handover change, Upstream& upstream) {
+    std::unique_lock lock{mutex_};
+    auto map = windows_.begin();
+    while ((*map)->pages.bytes().data() != change.host) ++map;
+    lock.unlock();
+    map->check_bounds();
+    if (change.contents) std::memcpy(map->upstream, change.host, change.bytes);
+    change.host = map->upstream;
+    upstream(change);
+    lock.lock();
+    windows_.erase(map);
+  }
+
+  template <class Upstream>
+  void end_loan(handover change, Upstream& upstream) {
+    change.contents = true;  // After a read too, to see that it was one.
+    upstream(change);
+    const std::lock_guard lock{mutex_};
+    if (change.mode == access_mode::read_only) {
+      shadow_->check_unchanged(change.offset, change.bytes, [&](std::size_t) { return &change; });
+    } else {
+      if (!read_.empty() || !written_.empty()) check_parts(change);
+      shadow_->fetch(change);
+    }
+    shadow_->restore(change);
+  }
+
+  void check_parts(const handover& whole) noexcept {
+    for_each_gap(whole, written_, [&](std::size_t at, std::size_t bytes) {
+      shadow_->check_unchanged(at, bytes, [&](std::size_t byte) { return covering(read_, byte); });
+    });
+    read_.clear();
+    written_.clear();
+  }
+
+  std::mutex mutex_;
+  watch_handle<Lazy> watch_;
+  std::size_t alignment_;
+  std::optional<host_shadow<Lazy>> shadow_;  // Of a container.
+  std::list<window> windows_;                // Of a buffer.
+  // Where a container changes sides only whole: the parts that were lent since it did.
+  std::vector<handover> read_;
+  std::vector<handover> written_;
+};
+
+}  // namespace seam::detail

@@ -1,0 +1,186 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <memory>
+#include <span>
+#include <utility>
+
+#include <seam/adaptor/detail/checked_block.hpp>
+#include <seam/adaptor/detail/forwarding_driver.hpp>
+
+namespace seam::detail {
+
+template <backend B>
+struct checked_memory {
+  typename driver_of<B>::memory upstream;
+  std::unique_ptr<checked_block<void>>
+      block{};          // Null for the user's own array, which cannot be moved.
+  bool padded = false;  // Whether canaries follow it in the device's memory.
+
+  static auto& of(checked_memory& memory) noexcept { return memory.upstream; }
+  static std::size_t offset(const checked_memory& /*memory*/) noexcept { return 0; }
+};
+
+/// The device works on the upstream's memory as it would without the adaptor, and so do copies and
+/// engines. Only the host's addresses are replaced.
+template <backend B>
+class checked_driver : public forwarding_driver<B, checked_memory<B>, checked_memory<B>> {
+  using base = forwarding_driver<B, checked_memory<B>, checked_memory<B>>;
+  using traits = driver_traits<driver_of<B>>;
+  using watches = watch_list<void>;
+
+ public:
+  using typename base::memory;
+
+  static constexpr bool indivisible = true;
+  // The canaries are read at the free, which must therefore follow the work.
+  static constexpr release_rule release =
+      traits::release == release_rule::immediate ? release_rule::wait : traits::release;
+
+  explicit checked_driver(const B& adapted) : base{adapted} {
+    static_cast<void>(watches::instance());
+    static_cast<void>(&report_leaks_at_exit);
+  }
+
+  [[nodiscard]] backend_info describe() const { return this->describe_as("checked"); }
+
+  [[nodiscard]] memory allocate(const allocation_request& request) {
+    allocation_request longer = request;
+    if (allows_padding()) longer.bytes += sizeof(padding);
+    return watch_over({this->next().allocate(longer), {}, allows_padding()}, request);
+  }
+
+  [[nodiscard]] memory adopt(const allocation_request& request, void* existing)
+    requires adopting_backend<B>
+  {
+    memory made{this->next().adopt(request, existing)};
+    if (request.home == side::host) return made;
+    return watch_over(std::move(made), request);
+  }
+
+  void deallocate(memory& freed) noexcept {
+    if (freed.padded && !padding_travels(freed)) fetch_and_check_padding(freed);
+    freed.block.reset();
+    this->next().deallocate(freed.upstream);
+  }
+
+  std::byte* to_host(memory& of, const handover& change) {
+    const auto upstream = [&](const handover& passed) {
+      std::byte* const address = base::to_host(of, widened(of, passed));
+      if (padding_travels(of)) {
+        const std::span tail{address + passed.bytes, sizeof(padding)};
+        if (passed.cause == handover_cause::lifetime) set_canaries(tail);
+        check_padding(of, tail);
+      }
+      return address;
+    };
+    return of.block ? of.block->to_host(change, device_address(of), upstream) : upstream(change);
+  }
+
+  void to_device(memory& of, const handover& change) {
+    const auto upstream = [&](const handover& passed) { base::to_device(of, widened(of, passed)); };
+    of.block ? of.block->to_device(change, upstream) : upstream(change);
+  }
+
+  void lent(memory& of, const handover& change) {
+    base::lent(of, change);
+    if (of.block) of.block->lent(change, !base::splittable);
+    if constexpr (traits::fills) {
+      if (change.mode != access_mode::overwrite) return;
+      base::fill(of, change.offset, change.bytes, {&poison, 1});
+      base::order();
+    }
+  }
+
+  static void written_off(memory& of) noexcept {
+    if (of.block) of.block->write_off_loans();
+  }
+
+  void leaked(memory& left) const noexcept {
+    if (left.block) left.block->leaked();
+  }
+
+  void refused_free(const void* pointer) const {
+    report(watches::instance().explain_free(this, pointer));
+  }
+
+ private:
+  using padding = std::array<std::byte, 256>;
+
+  // Runs after the destructors of static objects, and finds the blocks whose policy never ended.
+  [[gnu::destructor, gnu::used]] static void report_leaks_at_exit() noexcept {
+    watches::instance().report_leaks();
+  }
+
+  [[nodiscard]] bool allows_padding() const noexcept {
+    if constexpr (requires { this->root().allows_padding(); }) {
+      return this->root().allows_padding();
+    } else {
+      return true;
+    }
+  }
+
+  const std::byte* device_address([[maybe_unused]] memory& of) const noexcept {
+    if constexpr (traits::pointers) {
+      return this->device(of);
+    } else {
+      return nullptr;
+    }
+  }
+
+  // A policy may promise more alignment than a request names. Its address shows the most it can be.
+  std::size_t alignment_of(memory& of, const allocation_request& request) const noexcept {
+    constexpr std::size_t huge_page = std::size_t{2} << 20U;
+    const std::size_t boundaries = address_of(device_address(of)) | huge_page;
+    const std::size_t seen = traits::pointers ? boundaries & (0 - boundaries) : 1;
+    return seen > request.alignment ? seen : request.alignment;
+  }
+
+  memory watch_over(memory made, const allocation_request& request) {
+    try {
+      made.block = std::make_unique<checked_block<void>>(this, request, alignment_of(made, request),
+                                                         pointers_);
+      padding canaries;
+      set_canaries(canaries);
+      if (!made.padded || padding_travels(made)) return made;
+      if (!base::write(made, request.bytes, canaries, true)) base::finish();
+    } catch (...) {
+      this->next().deallocate(made.upstream);
+      throw;
+    }
+    return made;
+  }
+
+  // A container that changes sides only whole takes its padding along. All other padding stays
+  // with the device.
+  static bool padding_travels(const memory& of) noexcept {
+    return !base::splittable && of.padded && of.block->request().home == side::host;
+  }
+
+  static handover widened(const memory& of, handover change) noexcept {
+    if (padding_travels(of)) change.bytes += sizeof(padding);
+    return change;
+  }
+
+  static void check_padding(const memory& of, std::span<const std::byte> found) noexcept {
+    if (const std::byte* const stray = first_other_than(canary, found)) {
+      of.block->overrun(static_cast<std::size_t>(stray - found.data()));
+    }
+  }
+
+  void fetch_and_check_padding(memory& of) const noexcept {
+    padding found;
+    try {
+      base::read(of, of.block->request().bytes, found, true);
+    } catch (...) {
+      return;  // The device is lost or has shut down. That is no finding, and no data depends on
+               // it.
+    }
+    check_padding(of, found);
+  }
+
+  address_translator<void> pointers_;
+};
+
+}  // namespace seam::detail

@@ -1,0 +1,89 @@
+#pragma once
+
+#include <cerrno>
+#include <csignal>
+#include <cstddef>
+#include <cstdlib>
+#include <mutex>
+
+#include <unistd.h>
+
+#include <seam/adaptor/detail/report_text.hpp>
+
+namespace seam::detail {
+
+/// Ends the program with a report on standard error. Async-signal-safe.
+[[noreturn]] inline void abort_with(const report_text& finding) noexcept {
+  report_text line;
+  line << "seam: " << finding.c_str() << "\n";
+  while (::write(STDERR_FILENO, line.c_str(), line.size()) < 0 && errno == EINTR) {
+  }
+  std::abort();
+}
+
+/// Shows each segmentation fault to `Inspect`, which must be async-signal-safe. If that returns,
+/// the fault goes to the handler that was there before.
+///
+/// Test frameworks and OpenCL compilers replace the handler whenever they like, and some chain to
+/// the one they found. So there is one entry point for each handler that was ever displaced: a
+/// chain that passes through this class twice still ends.
+template <void (*Inspect)(const void*) noexcept>
+class [[gnu::visibility("default")]] fault_handler {
+ public:
+  /// Goes first in line, unless it is there already.
+  static void arm() noexcept {
+    const std::lock_guard lock{mutex_};
+    action current{};
+    if (::sigaction(SIGSEGV, nullptr, &current) != 0) return;
+    for (std::size_t slot = 0; slot < used_; ++slot) {
+      if (current.sa_sigaction == entry(slot)) return;
+    }
+    std::size_t slot = 0;
+    while (slot < used_ && displaced_[slot].sa_handler != current.sa_handler) ++slot;
+    if (slot == slots) return;
+    if (slot == used_) displaced_[used_++] = current;
+
+    action ours = current;
+    ours.sa_sigaction = entry(slot);
+    ours.sa_flags = SA_SIGINFO | SA_ONSTACK | (current.sa_flags & (SA_NODEFER | SA_RESTART));
+    ::sigaction(SIGSEGV, &ours, nullptr);
+  }
+
+ private:
+  using action = struct sigaction;
+  static constexpr std::size_t slots = 8;
+
+  static auto entry(std::size_t slot) noexcept {
+    constexpr void (*entries[slots])(int, siginfo_t*, void*) = {
+        enter<0>, enter<1>, enter<2>, enter<3>, enter<4>, enter<5>, enter<6>, enter<7>};
+    return entries[slot];
+  }
+
+  template <std::size_t Slot>
+  static void enter(int signal, siginfo_t* info, void* context) {
+    // A handler that chains to this one may have had no details to pass on.
+    const bool fault = info != nullptr && info->si_code > 0;
+    if (fault) Inspect(info->si_addr);
+    pass_on(displaced_[Slot], fault, signal, info, context);
+  }
+
+  static void pass_on(const action& next, bool fault, int signal, siginfo_t* info, void* context) {
+    if (next.sa_handler == SIG_IGN && !fault) return;
+    const bool handled = next.sa_handler != SIG_DFL && next.sa_handler != SIG_IGN;
+    if (!handled || (static_cast<unsigned>(next.sa_flags) & SA_RESETHAND) != 0) {
+      std::signal(signal, SIG_DFL);
+    }
+    if (handled) {
+      (next.sa_flags & SA_SIGINFO) != 0 ? next.sa_sigaction(signal, info, context)
+                                        : next.sa_handler(signal);
+    } else if (!fault) {
+      std::raise(signal);  // A fault needs none: it happens again on return.
+    }
+  }
+
+  static inline std::mutex mutex_;
+  static inline std::size_t used_ = 0;
+  static inline action displaced_[slots] = {};  // Each is written once, before its entry is in use.
+};
+
+}  // namespace seam::detail

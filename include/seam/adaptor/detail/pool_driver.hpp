@@ -1,0 +1,127 @@
+#pragma once
+
+#include <cstddef>
+#include <utility>
+
+#include <seam/adaptor/detail/forwarding_driver.hpp>
+#include <seam/adaptor/detail/size_classes.hpp>
+#include <seam/adaptor/detail/slab_store.hpp>
+#include <seam/core/detail/domain.hpp>
+
+namespace seam::detail {
+
+template <backend B>
+struct pooled_memory {
+  typename slab_store<driver_of<B>>::segment* part = nullptr;  // Null if it was adopted.
+  typename driver_of<B>::memory* upstream = nullptr;
+};
+
+/// A segment of a slab, or else adopted memory, which the pool only passes through.
+template <backend B>
+struct locate_pooled {
+  static auto& of(pooled_memory<B>& memory) noexcept { return *memory.upstream; }
+  static std::size_t offset(pooled_memory<B>& memory) noexcept {
+    return memory.part != nullptr ? memory.part->offset : 0;
+  }
+};
+
+/// The slow half of a pool, which serves its `spare_blocks` and any adaptor above it.
+template <backend B>
+class pool_driver : public forwarding_driver<B, pooled_memory<B>, locate_pooled<B>> {
+  using base = forwarding_driver<B, pooled_memory<B>, locate_pooled<B>>;
+  using upstream_memory = typename driver_of<B>::memory;
+
+ public:
+  using memory = pooled_memory<B>;
+  using store_type = slab_store<driver_of<B>>;
+
+  static constexpr release_rule release = release_rule::defer;
+
+  pool_driver(const B& adapted, const pool_options& options)
+      : base{adapted}, classes{choose_unit()}, store{this->next(), options, classes.unit()} {}
+
+  [[nodiscard]] backend_info describe() const {
+    backend_info info = this->describe_as("pool");
+    info.mode += store_type::splits ? "; pooled in slabs" : "; pooled whole, by size class";
+    return info;
+  }
+
+  [[nodiscard]] memory allocate(allocation_request request) {
+    request.bytes = rounded(request.bytes);
+    try {
+      return take(request);
+    } catch (const out_of_memory&) {
+      owner().relieve(true);  // An adaptor above has no other way to the spare blocks.
+    }
+    return take(request);
+  }
+
+  [[nodiscard]] memory adopt(const allocation_request& request, void* existing)
+    requires(base::traits::adopts)
+  {
+    // The handle's own room comes first, so that nothing can fail once it exists.
+    return {nullptr, new upstream_memory(this->next().adopt(request, existing))};
+  }
+
+  void deallocate(memory& freed) noexcept {
+    if (freed.part != nullptr) return store.give_back(*freed.part);
+    this->next().deallocate(*freed.upstream);
+    delete freed.upstream;
+  }
+
+  std::byte* to_host(memory& of, const handover& change) const {
+    if (of.part == nullptr || change.cause == handover_cause::guard) {
+      return base::to_host(of, widened(of, change));
+    }
+    return of.part->slab->host + of.part->offset;
+  }
+
+  void to_device(memory& of, const handover& change) const {
+    if (of.part == nullptr || change.cause == handover_cause::guard) {
+      base::to_device(of, widened(of, change));
+    }
+  }
+
+  /// Small sizes take their class, so that a freed block serves its neighbours in size.
+  [[nodiscard]] std::size_t rounded(std::size_t bytes) const noexcept {
+    const unsigned size_class = classes.of(bytes);
+    return size_class < cached_classes ? classes.bytes(size_class)
+                                       : round_up(bytes, classes.unit());
+  }
+
+  static constexpr unsigned cached_classes = 64;
+
+  const size_classes classes;
+  store_type store;
+  void* own_domain = nullptr;  // Its type cannot be named until this class is complete.
+
+ private:
+  [[nodiscard]] auto& owner() const noexcept {
+    return *static_cast<domain<pool_driver>*>(own_domain);
+  }
+
+  // Device code expects the 256 bytes of cudaMalloc. A driver's granule is its promised alignment,
+  // or the range that neighbours must not share.
+  [[nodiscard]] std::size_t choose_unit() const noexcept {
+    std::size_t unit = store_type::splits && !base::synchronous ? 256 : 64;
+    if constexpr (requires { this->root().granule(); }) {
+      if (store_type::splits && this->root().granule() > unit) unit = this->root().granule();
+    }
+    return unit;
+  }
+
+  memory take(const allocation_request& request) {
+    auto& part = store.take(request, owner().cache().unused_bytes());
+    return {&part, &*part.slab->memory};
+  }
+
+  // Such memory changes owner whole, and the slab may be larger than the block that has it now.
+  static handover widened(const memory& of, handover change) noexcept {
+    if (!base::splittable && of.part != nullptr && of.part->slab->home == side::host) {
+      change.bytes = of.part->bytes;
+    }
+    return change;
+  }
+};
+
+}  // namespace seam::detail

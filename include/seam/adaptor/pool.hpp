@@ -1,0 +1,67 @@
+#pragma once
+
+#include <cstddef>
+#include <new>
+#include <utility>
+
+#include <seam/adaptor/detail/pool_cache.hpp>
+#include <seam/adaptor/detail/pool_driver.hpp>
+#include <seam/adaptor/pool_budget.hpp>
+#include <seam/core/basic_policy.hpp>
+
+namespace seam {
+
+/// A pool's memory at one moment.
+struct pool_stats {
+  std::size_t bytes_held = 0;            ///< From upstream.
+  std::size_t bytes_in_use = 0;          ///< By live blocks, and freed ones that the device has.
+  std::size_t upstream_allocations = 0;  ///< Since the pool was made.
+};
+
+/// Keeps freed memory for the next allocation: in slabs that it splits and coalesces where `B`
+/// allows that, and otherwise as whole allocations by size class. Any thread may use it.
+///
+/// Freeing never waits for the device, and a block is not handed out until the work of its loans is
+/// over. Before it throws `out_of_memory`, the pool waits for that work and gives back all it can.
+template <backend B>
+class pool : public basic_policy<detail::pool_driver<B>> {
+ public:
+  /// An empty pool over `from`.
+  /// @throws std::bad_alloc
+  explicit pool(const B& from, const pool_options& options = {})
+      : pool::basic_policy{std::in_place, from, options} {}
+
+  /// The policy that it allocates from.
+  [[nodiscard]] const B& upstream() const noexcept { return this->driver().upstream(); }
+
+  /// Buys now the memory for `count` more allocations of `bytes` each: `side::host` for containers,
+  /// `side::device` for buffers. Where `B` can be split, it serves any mix of smaller sizes too.
+  /// @throws std::bad_array_new_length, out_of_memory, error
+  void reserve(size_arg bytes, side home, size_arg count = 1,
+               source_site where = source_site::here()) const {
+    if (bytes == 0U || count == 0U) return;
+    const std::size_t each = this->driver().rounded(detail::bytes_of<std::byte>(bytes));
+    if (count > detail::max_bytes / each) throw std::bad_array_new_length{};
+    const std::size_t slabs = detail::pool_driver<B>::store_type::splits ? 1 : std::size_t{count};
+    for (std::size_t i = 0; i < slabs; ++i) {
+      this->driver().store.reserve({each * count / slabs, 1, home, where});
+    }
+  }
+
+  /// Gives upstream all the memory that no block and no pending work needs. Returns its size.
+  /// @throws error if the driver cannot say which work is over.
+  std::size_t trim() const {
+    detail::internals::of(*this).relieve(false);
+    return this->driver().store.trim();
+  }
+
+  /// What the pool holds now.
+  [[nodiscard]] pool_stats stats() const noexcept {
+    const std::size_t unused = detail::internals::of(*this).cache().unused_bytes();
+    const auto totals = this->driver().store.count();
+    return {totals.held, totals.handed_out > unused ? totals.handed_out - unused : 0,
+            totals.purchases};
+  }
+};
+
+}  // namespace seam

@@ -1,0 +1,28 @@
+#pragma once
+
+/// @file
+/// The core, the adaptors, the scratchpad and the `host` policy. It includes no vendor header.
+
+#include <seam/adaptor/checked.hpp>
+#include <seam/adaptor/pmr.hpp>
+#include <seam/adaptor/pool.hpp>
+#include <seam/adaptor/tracked.hpp>
+#include <seam/core/access.hpp>
+#include <seam/core/allocator.hpp>
+#include <seam/core/basic_policy.hpp>
+#include <seam/core/buffer.hpp>
+#include <seam/core/copy.hpp>
+#include <seam/core/device_span.hpp>
+#include <seam/core/error.hpp>
+#include <seam/core/error_handler.hpp>
+#include <seam/core/lend.hpp>
+#include <seam/core/loan_set.hpp>
+#include <seam/core/mapped_span.hpp>
+#include <seam/core/shared_array.hpp>
+#include <seam/core/to_mdspan.hpp>
+#include <seam/host/host.hpp>
+#include <seam/host/streaming_copy.hpp>
+#include <seam/host/thread_engine.hpp>
+#include <seam/scratch/for_each_tile.hpp>
+#include <seam/scratch/scratchpad.hpp>
+#include <seam/scratch/wait_all.hpp>
