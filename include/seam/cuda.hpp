@@ -1,0 +1,13 @@
+#pragma once
+
+/// @file
+/// The CUDA policies, and everything in seam.hpp. `cuda_gdr` needs Vulkan's headers to compile.
+
+#include <seam/cuda/cuda_device.hpp>
+#include <seam/cuda/cuda_engine.hpp>
+#include <seam/cuda/cuda_pinned.hpp>
+#include <seam/seam.hpp>
+
+#if __has_include(<vulkan/vulkan_core.h>)
+#include <seam/cuda/cuda_gdr.hpp>
+#endif

@@ -1,0 +1,185 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+
+#include <hip/hip_runtime_api.h>
+#include <hip/hip_version.h>
+
+#include <seam/core/error_handler.hpp>
+#include <seam/hip/detail/check.hpp>
+#include <seam/host/detail/stream_api.hpp>
+
+namespace seam::detail {
+
+#if defined(__HIP_PLATFORM_NVIDIA__) || defined(__HIP_PLATFORM_NVCC__)
+inline int device_of_stream([[maybe_unused]] hipStream_t queue, int current) {
+#if CUDART_VERSION >= 12080
+  check_hip(hipCUDAErrorTohipError(cudaStreamGetDevice(queue, &current)), "cudaStreamGetDevice");
+#endif
+  return current;
+}
+#else
+inline int device_of_stream(hipStream_t queue, int /*current*/) {
+  const int device = hipGetStreamDeviceId(queue);
+  if (device < 0) check_hip(hipErrorInvalidHandle, "hipGetStreamDeviceId");
+  return device;
+}
+#endif
+
+/// The HIP runtime as a `stream_api`.
+struct hip_api {
+  using stream = hipStream_t;
+  using event = hipEvent_t;
+
+  struct place {
+    int device = 0;
+  };
+
+  /// Makes a device current on this thread, and afterwards the one that was.
+  class scope {
+   public:
+    explicit scope(const place& where) : device_{where.device} {
+      require_open_runtimes();
+      check_hip(hipGetDevice(&previous_), "hipGetDevice");
+      if (previous_ != device_) select(device_);
+    }
+    scope(const scope&) = delete;
+    scope& operator=(const scope&) = delete;
+    ~scope() {
+      if (previous_ != device_) insist_on([this] { select(previous_); });
+    }
+
+   private:
+    static void select(int device) { check_hip(hipSetDevice(device), "hipSetDevice"); }
+
+    int device_;
+    int previous_ = 0;
+  };
+
+  static place place_of_device(int device) {
+    int count = 0;
+    check_hip(hipGetDeviceCount(&count), "hipGetDeviceCount");
+    if (count == 0) check_hip(hipErrorNoDevice, "hipGetDeviceCount");
+    close_before_exit_of<hip_api>();
+    require_device(device, count, "HIP");
+    return {device};
+  }
+
+  static place current_place() {
+    place found = place_of_device(0);
+    check_hip(hipGetDevice(&found.device), "hipGetDevice");
+    return found;
+  }
+
+  static place place_of_stream(stream queue) {
+    if (queue == hipStreamPerThread) throw_per_thread_stream();
+    const place current = current_place();
+    return queue == nullptr ? current : place{device_of_stream(queue, current.device)};
+  }
+
+  static hipDeviceProp_t properties(const place& where) {
+    hipDeviceProp_t found{};
+    check_hip(hipGetDeviceProperties(&found, where.device), "hipGetDeviceProperties");
+    return found;
+  }
+  static std::string device_name(const place& where) { return properties(where).name; }
+  static std::size_t device_bytes(const place& where) { return properties(where).totalGlobalMem; }
+
+  static bool has(const place& where, hipDeviceAttribute_t attribute) {
+    int value = 0;
+    check_hip(hipDeviceGetAttribute(&value, attribute, where.device), "hipDeviceGetAttribute");
+    return value != 0;
+  }
+
+  /// Before HIP 6, an address that the runtime does not know is an error.
+  static memory_kind kind_of(const void* address) {
+    hipPointerAttribute_t found{};
+    const hipError_t code = hipPointerGetAttributes(&found, address);
+    if (code == hipErrorInvalidValue) {
+      if (hipPeekAtLastError() == code) forget_hip_error();
+      return memory_kind::pageable;
+    }
+    check_hip(code, "hipPointerGetAttributes");
+#if HIP_VERSION_MAJOR >= 6
+    if (found.type == hipMemoryTypeUnregistered) return memory_kind::pageable;
+    return found.type == hipMemoryTypeHost ? memory_kind::pinned : memory_kind::device;
+#else
+    return found.memoryType == hipMemoryTypeHost ? memory_kind::pinned : memory_kind::device;
+#endif
+  }
+
+  static std::byte* allocate_device(std::size_t bytes) {
+    void* memory = nullptr;
+    check_hip(hipMalloc(&memory, bytes), "hipMalloc", bytes);
+    return static_cast<std::byte*>(memory);
+  }
+  static std::byte* allocate_pinned(std::size_t bytes) {
+    void* memory = nullptr;
+    check_hip(hipHostMalloc(&memory, bytes, hipHostMallocPortable), "hipHostMalloc", bytes);
+    return static_cast<std::byte*>(memory);
+  }
+  static void free_device(std::byte* memory) { check_hip(hipFree(memory), "hipFree"); }
+  static void free_pinned(std::byte* memory) { check_hip(hipHostFree(memory), "hipHostFree"); }
+
+  static stream create_stream() {
+    stream made = nullptr;
+    check_hip(hipStreamCreateWithFlags(&made, hipStreamNonBlocking), "hipStreamCreateWithFlags");
+    return made;
+  }
+  static void destroy_stream(stream queue) {
+    check_hip(hipStreamDestroy(queue), "hipStreamDestroy");
+  }
+  static void synchronize(stream queue) {
+    check_hip(hipStreamSynchronize(queue), "hipStreamSynchronize");
+  }
+  static void follow(stream queue, event mark) {
+    check_hip(hipStreamWaitEvent(queue, mark, 0), "hipStreamWaitEvent");
+  }
+
+  /// Without the release to the system, an event does not make coarse-grained data visible.
+  static event create_event(event_wait how) {
+    unsigned flags = hipEventDisableTiming | hipEventReleaseToSystem;
+    if (how == event_wait::sleep) flags |= hipEventBlockingSync;
+    event made = nullptr;
+    check_hip(hipEventCreateWithFlags(&made, flags), "hipEventCreateWithFlags");
+    return made;
+  }
+  static void destroy_event(event mark) { check_hip(hipEventDestroy(mark), "hipEventDestroy"); }
+  static void record(event mark, stream queue) {
+    check_hip(hipEventRecord(mark, queue), "hipEventRecord");
+  }
+  static bool reached(event mark) {
+    const hipError_t state = hipEventQuery(mark);
+    if (state != hipErrorNotReady) {
+      check_hip(state, "hipEventQuery");
+    } else if (hipPeekAtLastError() == state) {
+      forget_hip_error();
+    }
+    return state == hipSuccess;
+  }
+  static void wait(event mark) { check_hip(hipEventSynchronize(mark), "hipEventSynchronize"); }
+
+  static void copy(void* to, const void* from, std::size_t bytes, stream queue) {
+    check_hip(hipMemcpyAsync(to, from, bytes, hipMemcpyDefault, queue), "hipMemcpyAsync");
+  }
+  static void copy_2d(void* to, std::size_t to_pitch, const void* from, std::size_t from_pitch,
+                      std::size_t row_bytes, std::size_t rows, stream queue) {
+    check_hip(
+        hipMemcpy2DAsync(to, to_pitch, from, from_pitch, row_bytes, rows, hipMemcpyDefault, queue),
+        "hipMemcpy2DAsync");
+  }
+  /// HIP 5.2 declares hipLaunchHostFunc and does not export it.
+  template <void (*Function)(void*) noexcept>
+  static void call(void* data, stream queue) {
+    const auto callback = [](stream, hipError_t, void* given) { Function(given); };
+    check_hip(hipStreamAddCallback(queue, callback, data, 0), "hipStreamAddCallback");
+  }
+  static void set(void* to, std::byte value, std::size_t bytes, stream queue) {
+    check_hip(hipMemsetAsync(to, static_cast<int>(value), bytes, queue), "hipMemsetAsync");
+  }
+};
+
+static_assert(stream_api<hip_api>);
+
+}  // namespace seam::detail

@@ -1,0 +1,111 @@
+#pragma once
+
+#include <cstddef>
+#include <mutex>
+#include <optional>
+#include <span>
+#include <utility>
+
+#include <hip/hip_runtime_api.h>
+
+#include <seam/core/error_handler.hpp>
+#include <seam/hip/detail/alias_adviser.hpp>
+#include <seam/hip/detail/hip_api.hpp>
+#include <seam/hip/detail/hip_kernels.hpp>
+#include <seam/hip/detail/hip_mode.hpp>
+#include <seam/hip/hip_options.hpp>
+#include <seam/host/detail/replicating_driver.hpp>
+
+namespace seam::detail {
+
+/// Replication, or aliases of ordinary host memory where the device can use that.
+class hip_driver : public replicating_driver<hip_api> {
+  using base = replicating_driver<hip_api>;
+
+ public:
+  hip_driver(const stream_choice<hip_api>& choice, const hip_options& options)
+      : base{choice, options.transfers},
+        mode_{hip_mode::decide(options.sharing, choice.place)},
+        uses_kernels_{mode_.aliases || options.always_use_kernels} {
+    if (mode_.aliases) never_stage(options.transfers.staging);
+  }
+
+  [[nodiscard]] memory allocate(const allocation_request& request) {
+    if (!mode_.aliases) return base::allocate(request);
+    const std::size_t least =
+        request.bytes >= alias_adviser::huge_page ? alias_adviser::huge_page : runtime_alignment;
+    memory made;
+    made.add_pageable_storage(request.bytes, request.alignment > least ? request.alignment : least);
+    return alias(std::move(made), request);
+  }
+
+  [[nodiscard]] memory adopt(const allocation_request& request, void* existing) {
+    if (!mode_.aliases || is_device_memory(existing)) return base::adopt(request, existing);
+    memory made;
+    made.host = static_cast<std::byte*>(existing);
+    return alias(std::move(made), request);
+  }
+
+  /// `hipFree` waits for the device, and programs come to rely on that, so an alias waits too.
+  void deallocate(memory& freed) noexcept {
+    if (freed.aliased() && runtimes_closed()) {
+      freed.abandon();  // A kernel may still be using it, and there is no way left to wait.
+    } else if (freed.aliased()) {
+      insist_on([this] {
+        const auto inside = enter();
+        check_hip(hipDeviceSynchronize(), "hipDeviceSynchronize");
+      });
+    }
+    base::deallocate(freed);
+  }
+
+  void copy(memory& to, std::size_t to_offset, memory& from, std::size_t from_offset,
+            std::size_t bytes) {
+    if (!uses_kernels_) return base::copy(to, to_offset, from, from_offset, bytes);
+    const auto inside = enter();
+    kernels().copy(to.device + to_offset, from.device + from_offset, bytes, queue());
+  }
+
+  void fill(memory& to, std::size_t offset, std::size_t bytes, std::span<const std::byte> pattern) {
+    if (!uses_kernels_) return base::fill(to, offset, bytes, pattern);
+    const auto inside = enter();
+    kernels().fill(to.device + offset, bytes, pattern, queue());
+  }
+
+  [[nodiscard]] bool aliases() const noexcept { return mode_.aliases; }
+  [[nodiscard]] hip_advice advice() const { return adviser_.outcome(); }
+
+  [[nodiscard]] backend_info describe() const {
+    return {"hip_unified", hip_api::device_name(place()),
+            mode_.aliases ? "zero-copy" : "replicated", mode_.reason,
+            mode_.aliases ? 0 : hip_api::device_bytes(place())};
+  }
+
+ private:
+  [[nodiscard]] bool is_device_memory(const void* address) const {
+    const auto inside = enter();
+    return hip_api::kind_of(address) == memory_kind::device;
+  }
+
+  memory alias(memory made, const allocation_request& request) {
+    const auto inside = enter();
+    made.device = made.host;
+    adviser_.advise(made.host, request.bytes, place().device);
+    return made;
+  }
+
+  /// Compiled at the first use, which takes a fraction of a second.
+  const hip_kernels& kernels() {
+    const std::lock_guard lock{mutex_};
+    if (!kernels_) kernels_.emplace(place());
+    return *kernels_;
+  }
+
+  hip_mode mode_;
+  bool uses_kernels_;
+  alias_adviser adviser_;
+  std::mutex mutex_;
+  std::optional<hip_kernels> kernels_;
+};
+
+}  // namespace seam::detail

@@ -1,0 +1,137 @@
+#pragma once
+
+#include <mpi.h>
+
+#include <cstddef>
+#include <exception>
+#include <span>
+#include <stdexcept>
+#include <thread>
+
+#include <seam/core/error_handler.hpp>
+#include <seam/mpi/detail/check.hpp>
+#include <seam/scratch/strided_box.hpp>
+
+namespace seam::detail {
+
+/// Bytes dealt out to the ranks in consecutive shares, open to one-sided access for all its life.
+class mpi_window {
+ public:
+  /// Shares are whole multiples of `unit`.
+  mpi_window(std::size_t bytes, std::size_t unit, MPI_Comm ranks)
+      : any_thread_{mpi_allows_threads()} {
+    if (ranks == MPI_COMM_NULL) throw std::invalid_argument{"a distributed array needs ranks"};
+    check_mpi(MPI_Comm_dup(ranks, &ranks_), "MPI_Comm_dup");
+    try {
+      open(bytes, unit);
+    } catch (...) {
+      if (window_ != MPI_WIN_NULL) MPI_Win_free(&window_);
+      MPI_Comm_free(&ranks_);
+      throw;
+    }
+  }
+
+  mpi_window(const mpi_window&) = delete;
+  mpi_window& operator=(const mpi_window&) = delete;
+
+  /// Freeing is collective, so a rank that is unwinding alone would wait for ever. It leaves the
+  /// window to `MPI_Abort` or `MPI_Finalize`.
+  ~mpi_window() {
+    if (!mpi_is_running() || std::uncaught_exceptions() > exceptions_) return;
+    report_failure_of([this] {
+      check_mpi(MPI_Win_unlock_all(window_), "MPI_Win_unlock_all");
+      check_mpi(MPI_Win_free(&window_), "MPI_Win_free");
+      check_mpi(MPI_Comm_free(&ranks_), "MPI_Comm_free");
+    });
+  }
+
+  [[nodiscard]] std::span<std::byte> local() const noexcept { return local_; }
+  [[nodiscard]] std::size_t local_offset() const noexcept { return local_offset_; }
+
+  void synchronize() const {
+    check_mpi(MPI_Win_sync(window_), "MPI_Win_sync");
+    check_mpi(MPI_Barrier(ranks_), "MPI_Barrier");
+    check_mpi(MPI_Win_sync(window_), "MPI_Win_sync");
+  }
+
+  void get(const strided_box& box, std::byte* first) const {
+    move(box, [&](std::size_t at, int bytes, int rank, MPI_Aint there) {
+      check_mpi(MPI_Get(first + at, bytes, MPI_BYTE, rank, there, bytes, MPI_BYTE, window_),
+                "MPI_Get");
+    });
+  }
+
+  void put(const strided_box& box, const std::byte* first) const {
+    move(box, [&](std::size_t at, int bytes, int rank, MPI_Aint there) {
+      check_mpi(MPI_Put(first + at, bytes, MPI_BYTE, rank, there, bytes, MPI_BYTE, window_),
+                "MPI_Put");
+    });
+  }
+
+ private:
+  static constexpr std::size_t largest_call = std::size_t{1} << 30;  // MPI counts in `int`.
+  static constexpr std::size_t alignment = 64;
+
+  void open(std::size_t bytes, std::size_t unit) {
+    int rank = 0;
+    int count = 1;
+    check_mpi(MPI_Comm_set_errhandler(ranks_, MPI_ERRORS_RETURN), "MPI_Comm_set_errhandler");
+    check_mpi(MPI_Comm_rank(ranks_, &rank), "MPI_Comm_rank");
+    check_mpi(MPI_Comm_size(ranks_, &count), "MPI_Comm_size");
+    const std::size_t units = bytes == 0 ? 0 : (bytes - 1) / unit + 1;
+    share_ =
+        round_up(units, static_cast<std::size_t>(count)) / static_cast<std::size_t>(count) * unit;
+    local_offset_ = smaller(bytes, static_cast<std::size_t>(rank) * share_);
+    const std::size_t mine = smaller(share_, bytes - local_offset_);
+
+    // Shares may lie back to back in shared memory, where an odd size would misalign the next.
+    void* base = nullptr;
+    check_mpi(MPI_Win_allocate(static_cast<MPI_Aint>(round_up(mine, alignment)), 1, MPI_INFO_NULL,
+                               ranks_, static_cast<void*>(&base), &window_),
+              "MPI_Win_allocate");
+    local_ = {static_cast<std::byte*>(base), mine};
+    check_mpi(MPI_Win_set_errhandler(window_, MPI_ERRORS_RETURN), "MPI_Win_set_errhandler");
+    check_mpi(MPI_Win_lock_all(MPI_MODE_NOCHECK, window_), "MPI_Win_lock_all");
+  }
+
+  /// Starts every row, cut where it crosses into another share, and then waits once for each rank.
+  template <class Start>
+  void move(const strided_box& box, Start&& start) const {
+    if (!any_thread_ && std::this_thread::get_id() != owner_) {
+      throw error{
+          "without MPI_THREAD_MULTIPLE, only the thread that made a distributed array can reach "
+          "it; "
+          "give the pad an mpi_engine, or ask MPI_Init_thread for that level"};
+    }
+    std::size_t offset = box.array_offset;
+    try {
+      for (std::size_t row = 0; row < box.rows; ++row) {
+        for (std::size_t done = 0; done < box.row_bytes;) {
+          offset = box.array_offset + row * box.array_pitch + done;
+          const std::size_t bytes =
+              smaller(smaller(box.row_bytes - done, share_ - offset % share_), largest_call);
+          start(row * box.slot_pitch + done, static_cast<int>(bytes),
+                static_cast<int>(offset / share_), static_cast<MPI_Aint>(offset % share_));
+          done += bytes;
+        }
+      }
+    } catch (...) {
+      MPI_Win_flush_all(window_);  // The rows that did start still refer to the slot.
+      throw;
+    }
+    for (std::size_t rank = box.array_offset / share_; rank <= offset / share_; ++rank) {
+      check_mpi(MPI_Win_flush(static_cast<int>(rank), window_), "MPI_Win_flush");
+    }
+  }
+
+  bool any_thread_;
+  std::thread::id owner_ = std::this_thread::get_id();
+  int exceptions_ = std::uncaught_exceptions();
+  MPI_Comm ranks_ = MPI_COMM_NULL;
+  MPI_Win window_ = MPI_WIN_NULL;
+  std::size_t share_ = 0;
+  std::size_t local_offset_ = 0;
+  std::span<std::byte> local_;
+};
+
+}  // namespace seam::detail

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <mpi.h>
+
+#include <cstddef>
+#include <span>
+#include <stdexcept>
+#include <type_traits>
+
+#include <seam/core/size.hpp>
+#include <seam/mpi/detail/window.hpp>
+#include <seam/scratch/box_source.hpp>
+
+namespace seam {
+
+/// A dense array whose consecutive shares lie on the ranks of a communicator. Any rank can pull and
+/// push any tile of it, without the owners taking part.
+///
+/// Construction, `synchronize` and destruction are collective. Between two calls of `synchronize`,
+/// an element that one rank writes must not be touched by another.
+template <class T>
+class distributed_array {
+  static_assert(std::is_trivially_copyable_v<T> && !std::is_const_v<T>,
+                "seam: a distributed array's elements must be trivially copyable, and not const");
+  static_assert(alignof(T) <= 8, "seam: MPI aligns a window to 8 bytes only");
+
+ public:
+  using element_type = T;  ///< The element.
+
+  /// `count` elements, not initialised. Shares are equal multiples of `granule`, such as a row or a
+  /// band of tiles, so the last ranks may have fewer or none. Every rank gives the same values.
+  /// @throws std::invalid_argument if `granule` is 0 or `ranks` is null.
+  /// @throws std::bad_array_new_length, out_of_memory; error if MPI fails or is not running.
+  distributed_array(size_arg count, MPI_Comm ranks, size_arg granule = 1)
+      : size_{count}, window_{detail::bytes_of<T>(count), granule_bytes(count, granule), ranks} {}
+
+  /// The elements on all ranks together.
+  [[nodiscard]] std::size_t size() const noexcept { return size_; }
+
+  /// This rank's share.
+  [[nodiscard]] std::span<T> local() noexcept {
+    return {reinterpret_cast<T*>(window_.local().data()), window_.local().size() / sizeof(T)};
+  }
+
+  /// The place in the whole array of `local()`'s first element.
+  [[nodiscard]] std::size_t local_offset() const noexcept {
+    return window_.local_offset() / sizeof(T);
+  }
+
+  /// Waits for all ranks, and shows each what the others have written to their shares or have
+  /// finished pushing. Pads keep their resident tiles until they are told to `invalidate`.
+  /// @throws error
+  void synchronize() { window_.synchronize(); }
+
+  /// For `box_source`: copies a box from the ranks that hold it.
+  /// @throws error if MPI fails, or does not allow this thread to call it.
+  void read(const strided_box& box, std::byte* first) const { window_.get(box, first); }
+
+  /// For `box_source`: copies a box to the ranks that hold it, and waits until it is there.
+  /// @throws error if MPI fails, or does not allow this thread to call it.
+  void write(const strided_box& box, const std::byte* first) { window_.put(box, first); }
+
+ private:
+  static std::size_t granule_bytes(std::size_t count, std::size_t granule) {
+    if (granule == 0) throw std::invalid_argument{"a share's granule must be 1 or more"};
+    return detail::bytes_of<T>(detail::smaller(granule, count));
+  }
+
+  std::size_t size_;
+  detail::mpi_window window_;
+};
+
+static_assert(box_source<distributed_array<float>>);
+
+}  // namespace seam

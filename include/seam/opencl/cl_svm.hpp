@@ -1,0 +1,42 @@
+#pragma once
+
+#include <concepts>
+#include <cstddef>
+#include <utility>
+
+#include <seam/core/basic_policy.hpp>
+#include <seam/opencl/cl_svm_driver.hpp>
+
+#if CL_HPP_TARGET_OPENCL_VERSION >= 200
+
+namespace seam {
+
+/// OpenCL shared virtual memory: host and kernels use the same addresses.
+/// @tparam Align The least alignment of an allocation: any power of two, or 0 for the runtime's.
+/// @tparam Grain `coarse`, `fine` or `atomics`.
+template <std::size_t Align = 0, svm_grain Grain = coarse>
+class cl_svm : public basic_policy<detail::cl_svm_driver<Grain != coarse>> {
+  static_assert((Align & (Align - 1)) == 0,
+                "seam: cl_svm's alignment must be a power of two, or 0");
+
+ public:
+  /// `flags` names the kernels' access.
+  /// @throws unsupported naming the capability that the device lacks.
+  /// @throws std::invalid_argument for a null queue or any other flag.
+  /// @throws error
+  explicit cl_svm(const cl::CommandQueue& on, cl_mem_flags flags = CL_MEM_READ_WRITE)
+      : cl_svm::basic_policy{std::in_place, on, flags, Grain, Align} {}
+};
+
+/// A `cl_svm`, or an adaptor over one.
+template <class B>
+concept cl_svm_backend =
+    backend<B> && (std::same_as<detail::root_driver_of<B>, detail::cl_svm_driver<false>> ||
+                   std::same_as<detail::root_driver_of<B>, detail::cl_svm_driver<true>>);
+
+static_assert(pointer_backend<cl_svm<>> && !splittable_backend<cl_svm<>> &&
+              splittable_backend<cl_svm<0, fine>>);
+
+}  // namespace seam
+
+#endif

@@ -1,0 +1,228 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <mutex>
+#include <span>
+#include <string>
+#include <utility>
+
+#include <seam/core/driver.hpp>
+#include <seam/core/error_handler.hpp>
+#include <seam/core/size.hpp>
+#include <seam/opencl/detail/cl_flags.hpp>
+#include <seam/opencl/detail/cl_queue.hpp>
+#include <seam/opencl/detail/cl_svm_mappings.hpp>
+
+#if CL_HPP_TARGET_OPENCL_VERSION >= 200
+
+namespace seam {
+
+/// How finely host and device share an SVM allocation.
+enum class svm_grain : unsigned char {
+  coarse,   ///< They take turns, and the guards map and unmap.
+  fine,     ///< They may hold different bytes at once, and the guards make no map call.
+  atomics,  ///< Fine-grained, and atomic operations work across the two.
+};
+
+inline constexpr svm_grain coarse = svm_grain::coarse;    ///< Short for `svm_grain::coarse`.
+inline constexpr svm_grain fine = svm_grain::fine;        ///< Short for `svm_grain::fine`.
+inline constexpr svm_grain atomics = svm_grain::atomics;  ///< Short for `svm_grain::atomics`.
+
+namespace detail {
+
+/// NVIDIA's `clSVMAlloc` returns null, with memory to spare, when it overlaps with another thread's
+/// SVM call. So seam's own take turns, and a null is believed only once it has been repeated.
+inline void* cl_svm_allocate(cl_context context, cl_svm_mem_flags flags, std::size_t bytes,
+                             cl_uint alignment) {
+  static std::mutex turn;
+  const std::lock_guard lock{turn};
+  void* base = nullptr;
+  for (int tries = 0; tries < 16 && base == nullptr; ++tries) {
+    base = clSVMAlloc(context, flags, bytes, alignment);
+  }
+  return base;
+}
+
+struct cl_svm_memory {
+  void* base = nullptr;        // What clSVMAlloc returned; null if the memory is the user's.
+  std::byte* start = nullptr;  // The aligned address within it.
+  side home = side::device;
+  std::unique_ptr<cl_svm_mappings> mappings;  // Only a coarse buffer can have several at once.
+  cl_last_unmap last_unmap{};
+};
+
+template <bool Fine>
+class cl_svm_driver : public cl_queue {
+ public:
+  using memory = cl_svm_memory;
+
+  static constexpr bool splittable = Fine;
+  static constexpr bool drains = !Fine;
+
+  cl_svm_driver(const cl::CommandQueue& on, cl_mem_flags flags, svm_grain grain,
+                std::size_t alignment)
+      : cl_queue{on}, flags_{flags}, grain_{grain}, alignment_{alignment} {
+    require((flags & ~cl_kernel_access) == 0,
+            "cl_svm takes only a kernel access flag; its second parameter chooses the grain");
+    check_kernel_access(flags);
+    if (flags == 0) flags_ = CL_MEM_READ_WRITE;
+    need(CL_DEVICE_SVM_COARSE_GRAIN_BUFFER, "CL_DEVICE_SVM_COARSE_GRAIN_BUFFER; use cl_buffer");
+    if (Fine) {
+      need(CL_DEVICE_SVM_FINE_GRAIN_BUFFER, "CL_DEVICE_SVM_FINE_GRAIN_BUFFER; use coarse grain");
+      flags_ |= CL_MEM_SVM_FINE_GRAIN_BUFFER;
+    }
+    if (grain == atomics) {
+      need(CL_DEVICE_SVM_ATOMICS, "CL_DEVICE_SVM_ATOMICS; use fine grain");
+      flags_ |= CL_MEM_SVM_ATOMICS;
+    }
+  }
+
+  [[nodiscard]] backend_info describe() const {
+    return describe_as("cl_svm",
+                       grain_ == coarse ? "coarse-grained SVM"
+                       : grain_ == fine ? "fine-grained SVM"
+                                        : "fine-grained SVM with atomics",
+                       "the policy's grain");
+  }
+
+  [[nodiscard]] std::size_t granule() const noexcept { return alignment_; }
+
+  // Runtimes refuse an alignment above that of their largest type, so the rest is done by padding.
+  [[nodiscard]] memory allocate(const allocation_request& request) const {
+    constexpr cl_uint native = 128;
+    const std::size_t alignment = request.alignment > alignment_ ? request.alignment : alignment_;
+    const std::size_t bytes = request.bytes + (alignment > native ? alignment - native : 0);
+    check_size(bytes);
+    auto mappings = mappings_for(request);
+    void* const base = cl_svm_allocate(context(), flags_, bytes, native);
+    if (base == nullptr) {
+      throw out_of_memory{"clSVMAlloc cannot give " + std::to_string(bytes) +
+                          " bytes; free some memory or ask for less"};
+    }
+    const std::size_t padding = round_up(address_of(base), alignment) - address_of(base);
+    return {base, static_cast<std::byte*>(base) + padding, request.home, std::move(mappings)};
+  }
+
+  /// `existing` is an SVM pointer of this context and grain, or else any host address.
+  [[nodiscard]] memory adopt(const allocation_request& request, void* existing) const {
+    if (request.home == side::host) {
+      need(CL_DEVICE_SVM_FINE_GRAIN_SYSTEM,
+           "CL_DEVICE_SVM_FINE_GRAIN_SYSTEM; share existing host memory through cl_buffer");
+      if (!Fine) throw unsupported{"existing host memory is fine-grained; use cl_svm<0, fine>"};
+    }
+    return {nullptr, static_cast<std::byte*>(existing), request.home, mappings_for(request)};
+  }
+
+  // clSVMFree waits for nothing, and an unmap is asynchronous.
+  void deallocate(memory& freed) const noexcept {
+    if (freed.last_unmap.event() != nullptr) insist_on([&] { wait(freed.last_unmap.event); });
+    if (freed.base != nullptr) clSVMFree(context(), freed.base);
+  }
+
+  static std::byte* device(memory& of) noexcept { return of.start; }
+
+  void admit(memory& /*of*/, side holder, access_mode mode) const {
+    check_access(flags_ & cl_kernel_access, holder, mode);
+  }
+
+  std::byte* to_host(memory& of, const handover& change) const {
+    if (of.mappings) {
+      bool drained = false;
+      const auto map_one = [&](const handover& piece) {
+        map_piece(of, piece);
+        drained = true;
+      };
+      of.mappings->begin(change, map_one, [&](const handover& piece) { unmap_piece(of, piece); });
+      if (change.wait == queue_wait::required && !drained) insist_on([&] { finish(); });
+    } else if (!Fine) {
+      map_piece(of, change);
+    }
+    return of.start + change.offset;
+  }
+
+  void to_device(memory& of, const handover& change) const {
+    if (of.mappings) {
+      of.mappings->end(change, [&](const handover& piece) { unmap_piece(of, piece); });
+    } else if (!Fine) {
+      unmap_piece(of, change);
+    }
+  }
+
+  void write(memory& to, std::size_t offset, std::span<const std::byte> from, bool /*idle*/) const {
+    exchange(from, to.start, offset, [&](const std::byte* host, std::size_t at, std::size_t bytes) {
+      move_bytes(CL_TRUE, to.start + at, host, bytes);
+    });
+  }
+
+  void read(memory& from, std::size_t offset, std::span<std::byte> into, bool idle) const {
+    if (!idle) order();
+    exchange(into, from.start, offset, [&](std::byte* host, std::size_t at, std::size_t bytes) {
+      move_bytes(CL_TRUE, host, from.start + at, bytes);
+    });
+  }
+
+  void copy(memory& to, std::size_t to_offset, memory& from, std::size_t from_offset,
+            std::size_t bytes) const {
+    move_bytes(CL_FALSE, to.start + to_offset, from.start + from_offset, bytes);
+  }
+
+  void fill(memory& to, std::size_t offset, std::size_t bytes,
+            std::span<const std::byte> pattern) const {
+    if (fills_natively(pattern.size(), address_of(to.start + offset))) {
+      return cl_check(clEnqueueSVMMemFill(queue()(), to.start + offset, pattern.data(),
+                                          pattern.size(), bytes, 0, nullptr, nullptr),
+                      "clEnqueueSVMMemFill");
+    }
+    write(to, offset, pattern, false);
+    double_up(pattern.size(), bytes,
+              [&](std::size_t at, std::size_t count) { copy(to, offset + at, to, offset, count); });
+  }
+
+ private:
+  static std::unique_ptr<cl_svm_mappings> mappings_for(const allocation_request& request) {
+    return !Fine && request.home == side::device ? std::make_unique<cl_svm_mappings>() : nullptr;
+  }
+
+  void map_piece(memory& of, const handover& piece) const {
+    map(of.last_unmap, piece, [&](cl_command_queue on, cl_uint count, const cl_event* events) {
+      cl_check(clEnqueueSVMMap(on, CL_TRUE, map_flags(piece), of.start + piece.offset, piece.bytes,
+                               count, events, nullptr),
+               "clEnqueueSVMMap");
+    });
+  }
+
+  void unmap_piece(memory& of, const handover& piece) const {
+    unmap(of.last_unmap, piece, of.home,
+          [&](cl_command_queue on, cl_uint count, const cl_event* events, cl_event* done) {
+            cl_check(clEnqueueSVMUnmap(on, of.start + piece.offset, count, events, done),
+                     "clEnqueueSVMUnmap");
+          });
+  }
+
+  // SVM is optional in OpenCL 3.0, and before 2.0 the query itself is invalid.
+  void need(cl_device_svm_capabilities capability, const char* name_and_remedy) const {
+    const bool knows_svm = !cl_device_text(device_id(), CL_DEVICE_VERSION).starts_with("OpenCL 1.");
+    if (knows_svm && (capability & cl_device_property<cl_device_svm_capabilities>(
+                                       device_id(), CL_DEVICE_SVM_CAPABILITIES)) != 0) {
+      return;
+    }
+    throw unsupported{cl_device_text(device_id(), CL_DEVICE_NAME) + " lacks " + name_and_remedy};
+  }
+
+  void move_bytes(cl_bool blocking, void* to, const void* from, std::size_t bytes) const {
+    cl_check(clEnqueueSVMMemcpy(queue()(), blocking, to, from, bytes, 0, nullptr, nullptr),
+             "clEnqueueSVMMemcpy");
+  }
+
+  cl_svm_mem_flags flags_;
+  svm_grain grain_;
+  std::size_t alignment_;
+};
+
+static_assert(driver<cl_svm_driver<false>> && driver<cl_svm_driver<true>>);
+
+}  // namespace detail
+}  // namespace seam
+
+#endif

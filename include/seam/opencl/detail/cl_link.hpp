@@ -1,0 +1,150 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <type_traits>
+#include <utility>
+
+#include <seam/host/detail/staging_link.hpp>
+#include <seam/opencl/detail/cl_api.hpp>
+#include <seam/opencl/detail/cl_pinned_block.hpp>
+#include <seam/opencl/detail/cl_site.hpp>
+
+namespace seam::detail {
+
+/// A `staging_link` over an OpenCL queue, for buffers and SVM alike.
+class cl_link {
+  struct release_event {
+    void operator()(cl_event event) const noexcept { clReleaseEvent(event); }
+  };
+
+ public:
+  using site = cl_site;
+  /// Not a `cl::Event`, whose assignments may throw.
+  using mark = std::unique_ptr<std::remove_pointer_t<cl_event>, release_event>;
+
+  struct address {
+    cl_mem buffer = nullptr;
+    std::byte* pointer = nullptr;  // If there is no buffer.
+    std::size_t offset = 0;
+  };
+
+  /// SVM has no rectangular copy.
+  template <class Native>
+  static constexpr bool copies_boxes = !std::is_pointer_v<Native>;
+
+  [[nodiscard]] static address address_of(const cl::Buffer& memory, std::size_t offset) noexcept {
+    return {memory(), nullptr, offset};
+  }
+  [[nodiscard]] static address address_of(std::byte* memory, std::size_t offset) noexcept {
+    return {nullptr, memory, offset};
+  }
+  [[nodiscard]] static mark mark_of(cl::Event&& fence) noexcept {
+    return mark{std::exchange(fence(), nullptr)};
+  }
+
+  cl_link(const site& where, bool uploads) noexcept : site_{where}, uploads_{uploads} {}
+
+  [[nodiscard]] std::byte* pin(std::size_t bytes) {
+    pinned_ = std::make_unique<cl_pinned_block>(site_.context(), site_.device(), bytes);
+    return pinned_->data();
+  }
+
+  void follow(const mark& after) {
+    if (after) cl_follow(queue(), after.get());
+  }
+
+  /// The queue stops at a user event, which the callback of the marker before it completes.
+  void call(link_callback& callback) {
+    cl_command_queue on = queue();
+    cl_int code = CL_SUCCESS;
+    mark gate{clCreateUserEvent(site_.context(), &code)};
+    cl_check(code, "clCreateUserEvent");
+    try {
+      cl_event arrived = nullptr;
+      cl_check(clEnqueueMarkerWithWaitList(on, 0, nullptr, &arrived),
+               "clEnqueueMarkerWithWaitList");
+      last_.reset(arrived);
+      cl_follow(on, gate.get());
+      callback.link_data = gate.get();
+      cl_check(clSetEventCallback(arrived, CL_COMPLETE, open_gate, &callback),
+               "clSetEventCallback");
+    } catch (...) {
+      clSetUserEventStatus(gate.get(), CL_COMPLETE);
+      throw;
+    }
+    static_cast<void>(gate.release());  // NOLINT(bugprone-unused-return-value): `open_gate` has it.
+  }
+
+  void copy(const address& device, std::byte* host, const strided_box& box) {
+    const std::size_t at = device.offset + box.slot_offset;
+    cl_event done = nullptr;
+    if (device.buffer == nullptr) {
+#if CL_HPP_TARGET_OPENCL_VERSION >= 200
+      std::byte* const shared = device.pointer + at;
+      cl_check(clEnqueueSVMMemcpy(queue(), CL_FALSE, uploads_ ? shared : host,
+                                  uploads_ ? host : shared, box.row_bytes, 0, nullptr, &done),
+               "clEnqueueSVMMemcpy");
+#endif
+    } else if (box.rows == 1) {
+      const auto enqueue = [&](auto function) {
+        return function(queue(), device.buffer, CL_FALSE, at, box.row_bytes, host, 0, nullptr,
+                        &done);
+      };
+      if (uploads_) cl_check(enqueue(clEnqueueWriteBuffer), "clEnqueueWriteBuffer");
+      if (!uploads_) cl_check(enqueue(clEnqueueReadBuffer), "clEnqueueReadBuffer");
+    } else {
+      const std::size_t origin[3]{at, 0, 0};
+      const std::size_t none[3]{};
+      const std::size_t size[3]{box.row_bytes, box.rows, 1};
+      const auto enqueue = [&](auto function) {
+        return function(queue(), device.buffer, CL_FALSE, origin, none, size, box.slot_pitch, 0,
+                        box.array_pitch, 0, host, 0, nullptr, &done);
+      };
+      if (uploads_) cl_check(enqueue(clEnqueueWriteBufferRect), "clEnqueueWriteBufferRect");
+      if (!uploads_) cl_check(enqueue(clEnqueueReadBufferRect), "clEnqueueReadBufferRect");
+    }
+    last_.reset(done);
+  }
+
+  [[nodiscard]] mark submit() {
+    cl_check(clFlush(queue()), "clFlush");
+    return std::move(last_);
+  }
+
+  [[nodiscard]] static bool reached(const mark& end) { return cl_reached(end.get()); }
+
+  void hold_queue(const mark& end) const { cl_follow(site_.queue()(), end.get()); }
+
+  void drain() const {
+    if (queue_() != nullptr) cl_check(clFinish(queue_()), "clFinish");
+  }
+
+ private:
+  static void CL_CALLBACK open_gate(cl_event /*marker*/, cl_int status, void* data) noexcept {
+    auto& callback = *static_cast<link_callback*>(data);
+    const mark gate{static_cast<cl_event>(callback.link_data)};
+    if (status == CL_COMPLETE) callback.run(callback);
+    // Nobody is left to tell of a failure, and the queue would wait for ever: so try once more.
+    if (clSetUserEventStatus(gate.get(), status) != CL_SUCCESS)
+      clSetUserEventStatus(gate.get(), status);
+  }
+
+  cl_command_queue queue() {
+    if (queue_() == nullptr) {
+      cl::CommandQueue made = cl_make_queue(site_.context(), site_.device());
+      std::swap(queue_(), made());
+    }
+    return queue_();
+  }
+
+  const site& site_;
+  bool uploads_;
+  std::unique_ptr<cl_pinned_block> pinned_;
+  cl::CommandQueue queue_;
+  mark last_;
+};
+
+static_assert(staging_link<cl_link>);
+
+}  // namespace seam::detail

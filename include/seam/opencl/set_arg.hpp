@@ -1,0 +1,153 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <stdexcept>
+#include <string>
+#include <utility>
+
+#include <seam/core/device_span.hpp>
+#include <seam/core/loan_set.hpp>
+#include <seam/opencl/cl_buffer.hpp>
+#include <seam/opencl/cl_svm.hpp>
+
+namespace seam {
+
+namespace detail {
+
+inline void set_memory_arg(const cl::Kernel& kernel, cl_uint index, cl_mem memory) {
+  cl_check(clSetKernelArg(kernel(), index, sizeof(cl_mem), static_cast<const void*>(&memory)),
+           "clSetKernelArg");
+}
+
+inline void set_offset_arg(const cl::Kernel& kernel, cl_uint index, cl_ulong offset) {
+  cl_check(clSetKernelArg(kernel(), index, sizeof offset, &offset), "clSetKernelArg");
+}
+
+inline cl::Buffer make_sub_buffer(cl_device_id device, cl_mem whole, cl_buffer_region part) {
+  // A sub-buffer cannot have one of its own, and an adopted buffer may be one.
+  if (auto* const parent = cl_memory_property<cl_mem>(whole, CL_MEM_ASSOCIATED_MEMOBJECT)) {
+    part.origin += cl_memory_property<std::size_t>(whole, CL_MEM_OFFSET);
+    whole = parent;
+  }
+  if (const std::size_t alignment = cl_base_alignment(device); part.origin % alignment != 0) {
+    throw std::invalid_argument{"this loan starts " + std::to_string(part.origin) +
+                                " bytes into its buffer, and a sub-buffer needs a multiple of " +
+                                std::to_string(alignment) + "; use seam::set_arg_with_offset"};
+  }
+  cl_int code = CL_SUCCESS;
+  cl::Buffer made{clCreateSubBuffer(whole, 0, CL_BUFFER_CREATE_TYPE_REGION, &part, &code)};
+  cl_check(code, "clCreateSubBuffer");
+  return made;
+}
+
+}  // namespace detail
+
+/// Sets a `global T*` argument to the loan's first element, through a sub-buffer if that is not the
+/// allocation's first. Enqueue the kernel before the loan ends.
+/// @throws std::invalid_argument if the device allows no sub-buffer there.
+/// @throws error
+template <class T, cl_buffer_backend B>
+void set_arg(const cl::Kernel& kernel, cl_uint index, const device_span<T, B>& loan) {
+  const auto parts = detail::internals::of(loan);
+  if (parts.target == nullptr) return detail::set_memory_arg(kernel, index, nullptr);
+  auto& device = parts.target->owner.driver;
+  cl_mem memory = device.device(parts.target->memory)();
+  if (parts.offset != 0) {
+    cl_device_id id = driver_traits<detail::driver_of<B>>::root(device).device_id();
+    const cl_buffer_region region{parts.offset, parts.bytes};
+    const auto part = std::make_shared<cl::Buffer>(detail::make_sub_buffer(id, memory, region));
+    parts.loan.keep(part);  // A kernel does not retain its arguments.
+    memory = (*part)();
+  }
+  detail::set_memory_arg(kernel, index, memory);
+}
+
+/// Sets two arguments, `global T* base, ulong offset`, so that `base[offset]` is the loan's first
+/// element. It works at any offset.
+/// @throws error
+template <class T, cl_buffer_backend B>
+void set_arg_with_offset(const cl::Kernel& kernel, cl_uint index, const device_span<T, B>& loan) {
+  detail::set_memory_arg(kernel, index, loan.buffer()());
+  detail::set_offset_arg(kernel, index + 1, loan.offset());
+}
+
+/// Refused: the loan would end before the kernel is enqueued.
+template <class T, backend B>
+void set_arg(const cl::Kernel& /*kernel*/, cl_uint /*index*/, const device_span<T, B>&& /*loan*/) {
+  static_assert(!backend<B>, "seam: this loan would end before the launch; give it a name");
+}
+
+/// Refused: the loan would end before the kernel is enqueued.
+template <class T, backend B>
+void set_arg_with_offset(const cl::Kernel& kernel, cl_uint index, const device_span<T, B>&& loan) {
+  set_arg(kernel, index, std::move(loan));
+}
+
+#if CL_HPP_TARGET_OPENCL_VERSION >= 200
+
+/// Sets a `global T*` argument to the loan's first element.
+/// @throws error
+template <class T, cl_svm_backend B>
+void set_arg(const cl::Kernel& kernel, cl_uint index, const device_span<T, B>& loan) {
+  detail::cl_check(clSetKernelArgSVMPointer(kernel(), index, loan.data()),
+                   "clSetKernelArgSVMPointer");
+}
+
+/// Sets the same two arguments as on `cl_buffer`, so that one kernel serves both; the offset is 0.
+/// @throws error
+template <class T, cl_svm_backend B>
+void set_arg_with_offset(const cl::Kernel& kernel, cl_uint index, const device_span<T, B>& loan) {
+  set_arg(kernel, index, loan);
+  detail::set_offset_arg(kernel, index + 1, 0);
+}
+
+/// Tells a kernel that it may reach these blocks through pointers. It replaces any earlier list.
+/// @throws error
+template <cl_svm_backend B>
+void declare(const cl::Kernel& kernel, const loan_set<B>& loans) {
+  const auto addresses = loans.addresses();
+  if (addresses.empty()) return;
+  detail::cl_check(
+      clSetKernelExecInfo(kernel(), CL_KERNEL_EXEC_INFO_SVM_PTRS, addresses.size_bytes(),
+                          static_cast<const void*>(addresses.data())),
+      "clSetKernelExecInfo");
+}
+
+/// Sets a pointer argument to an address in one of the lent blocks, such as a list's head, and
+/// declares them all.
+/// @throws error
+template <cl_svm_backend B>
+void set_arg(const cl::Kernel& kernel, cl_uint index, const loan_set<B>& loans,
+             const void* pointer) {
+  declare(kernel, loans);
+  detail::cl_check(clSetKernelArgSVMPointer(kernel(), index, loans.on_device(pointer)),
+                   "clSetKernelArgSVMPointer");
+}
+
+/// Refused: the loans would end before the kernel is enqueued.
+template <cl_svm_backend B>
+void declare(const cl::Kernel& /*kernel*/, const loan_set<B>&& /*loans*/) {
+  static_assert(!backend<B>, "seam: these loans would end before the launch; give them a name");
+}
+
+/// Refused: the loans would end before the kernel is enqueued.
+template <cl_svm_backend B>
+void set_arg(const cl::Kernel& kernel, cl_uint /*index*/, const loan_set<B>&& loans,
+             const void* /*pointer*/) {
+  declare(kernel, std::move(loans));
+}
+
+/// Lends every live block of `from`, and declares them to `kernel`.
+/// @throws coherence_error, error
+template <cl_svm_backend B, access_tag A>
+[[nodiscard]] loan_set<B> lend_all(const B& from, A access, const cl::Kernel& kernel,
+                                   source_site where = source_site::here()) {
+  loan_set<B> loans = lend_all(from, access, where);
+  declare(kernel, loans);
+  return loans;
+}
+
+#endif
+
+}  // namespace seam
