@@ -1,0 +1,1 @@
+seam_add_bench(host SOURCES ../support/main.cpp pool.cpp)

@@ -1,0 +1,13 @@
+#include "support/churn.hpp"
+#include "support/rows.hpp"
+
+#include <thread>
+
+namespace seam::bench::host_pool {
+
+const rows added{[] {
+  add_churn_rows("_host", host{}, static_cast<int>(std::thread::hardware_concurrency()));
+  add_footprint_row("_host", host{});
+}};
+
+}  // namespace seam::bench::host_pool

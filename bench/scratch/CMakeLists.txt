@@ -1,0 +1,1 @@
+seam_add_bench(scratch SOURCES requests.cpp)

@@ -1,0 +1,187 @@
+# One call declares a test, an example or a benchmark. All of them take:
+#
+#   SOURCES      files, relative to the calling folder
+#   NEEDS        opencl, hip, cuda, mpi, vulkan (CUDA with Vulkan's headers), nvcc, or any target.
+#                Without one of them the program is not built and CTest shows it as skipped.
+#                A .cu source implies nvcc.
+#   OPTIONAL     the same names, used where present. Each name in use, needed or optional, defines
+#                SEAM_WITH_<NAME>=1.
+#   CU_SOURCES   added where nvcc is present; implies OPTIONAL nvcc
+#   LIBRARIES, DEFINITIONS
+#   LABELS, ARGS, ENVIRONMENT, TIMEOUT, RANKS   for the CTest entries; see seam_add_run
+
+set(SEAM_TIMEOUT 300 CACHE STRING "The seconds that a CTest entry may take, unless it says otherwise")
+find_program(SEAM_OCLGRIND oclgrind)
+
+add_custom_target(tests)
+add_custom_target(examples)
+add_custom_target(benchmarks)
+
+# Containers run as root, on fewer cores than ranks. The ranks talk over shared memory and loopback.
+set(SEAM_MPI_ENVIRONMENT OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
+    OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe
+    OMPI_MCA_btl=self,vader OMPI_MCA_btl_tcp_if_include=lo OMPI_MCA_oob_tcp_if_include=lo)
+
+# Adds every folder below the calling one that has a CMakeLists.txt, those named here first.
+function(seam_add_subfolders)
+  file(GLOB lists CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */CMakeLists.txt)
+  list(TRANSFORM lists REPLACE "/CMakeLists.txt" "")
+  set(folders ${ARGN} ${lists})
+  list(REMOVE_DUPLICATES folders)
+  foreach(folder IN LISTS folders)
+    if(folder IN_LIST lists)
+      add_subdirectory(${folder})
+    endif()
+  endforeach()
+endfunction()
+
+# seam_add_run(<name> <target> ...): one CTest entry that runs a program, if it was built.
+# Status 4 is a skip. RANKS lists process counts, each run by mpiexec. An entry labelled `opencl`
+# gets a twin under the strict OpenCL layer, and one under Oclgrind unless NO_OCLGRIND is given.
+function(seam_add_run name target)
+  cmake_parse_arguments(PARSE_ARGV 2 arg "NO_OCLGRIND" "TIMEOUT" "ARGS;LABELS;ENVIRONMENT;RANKS")
+  if(NOT TARGET ${target})
+    return()
+  endif()
+  if(NOT arg_TIMEOUT)
+    set(arg_TIMEOUT ${SEAM_TIMEOUT})
+  endif()
+  set(command $<TARGET_FILE:${target}> ${arg_ARGS})
+  set(entries "")
+  foreach(ranks IN LISTS arg_RANKS)
+    add_test(NAME ${name}.${ranks}_ranks
+             COMMAND ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} ${ranks} ${command})
+    list(APPEND entries ${name}.${ranks}_ranks)
+  endforeach()
+  if(arg_RANKS)
+    list(PREPEND arg_ENVIRONMENT ${SEAM_MPI_ENVIRONMENT})
+  else()
+    add_test(NAME ${name} COMMAND ${command})
+    list(APPEND entries ${name})
+  endif()
+  if("opencl" IN_LIST arg_LABELS AND SEAM_OCLGRIND AND NOT arg_NO_OCLGRIND AND NOT SEAM_SANITIZE)
+    add_test(NAME ${name}.oclgrind
+             COMMAND ${PROJECT_SOURCE_DIR}/test/support/under-oclgrind ${command})
+    set_tests_properties(${name}.oclgrind PROPERTIES LABELS oclgrind)
+    set(twin ${name}.oclgrind)
+  endif()
+  if("opencl" IN_LIST arg_LABELS AND TARGET standin_opencl AND NOT SEAM_SANITIZE)
+    add_test(NAME ${name}.strict
+             COMMAND ${CMAKE_COMMAND} -E env LD_PRELOAD=$<TARGET_FILE:standin_opencl> ${command})
+    set_tests_properties(${name}.strict PROPERTIES LABELS "strict;standin")
+    add_dependencies(${target} standin_opencl)
+    list(APPEND twin ${name}.strict)
+  endif()
+  if(SEAM_SANITIZE)
+    # Tests ask for absurd sizes, and expect out_of_memory.
+    list(APPEND arg_ENVIRONMENT
+         ASAN_OPTIONS=allocator_may_return_null=1 TSAN_OPTIONS=allocator_may_return_null=1
+         LSAN_OPTIONS=suppressions=${PROJECT_SOURCE_DIR}/test/support/leaks.supp:print_suppressions=0)
+  endif()
+  set_tests_properties(${entries} PROPERTIES LABELS "${arg_LABELS}")
+  set_tests_properties(${entries} ${twin} PROPERTIES
+                       SKIP_RETURN_CODE 4 TIMEOUT ${arg_TIMEOUT} ENVIRONMENT "${arg_ENVIRONMENT}")
+endfunction()
+
+# Parses the caller's arguments into arg_*, and returns from the caller when a need is unmet.
+macro(_seam_parse_program entry)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "NO_OCLGRIND;NO_UNITY;NO_RUN" "TIMEOUT;MATCHES"
+    "SOURCES;CU_SOURCES;NEEDS;OPTIONAL;LIBRARIES;DEFINITIONS;LABELS;ARGS;ENVIRONMENT;RANKS;TAGS")
+  if(arg_UNPARSED_ARGUMENTS)
+    message(FATAL_ERROR "${entry}: unknown arguments: ${arg_UNPARSED_ARGUMENTS}")
+  endif()
+  if(arg_SOURCES MATCHES "\\.cu(;|$)")
+    list(APPEND arg_NEEDS nvcc)
+  endif()
+  if(arg_CU_SOURCES AND TARGET seam::nvcc)
+    list(APPEND arg_SOURCES ${arg_CU_SOURCES})
+    list(APPEND arg_OPTIONAL nvcc)
+  endif()
+  foreach(need IN LISTS arg_NEEDS arg_OPTIONAL)
+    if(TARGET seam::${need})
+      string(TOUPPER ${need} upper)
+      list(APPEND arg_LIBRARIES seam::${need})
+      list(APPEND arg_DEFINITIONS SEAM_WITH_${upper}=1)
+    elseif(TARGET ${need})
+      list(APPEND arg_LIBRARIES ${need})
+    elseif(need IN_LIST arg_NEEDS)
+      add_test(NAME ${entry} COMMAND ${CMAKE_COMMAND} -E echo "SKIPPED: built without ${need}")
+      set_tests_properties(${entry} PROPERTIES SKIP_REGULAR_EXPRESSION SKIPPED LABELS unbuilt)
+      return()
+    endif()
+  endforeach()
+  set(run_options LABELS ${arg_LABELS} ENVIRONMENT ${arg_ENVIRONMENT} RANKS ${arg_RANKS}
+                  TIMEOUT ${arg_TIMEOUT})
+  if(arg_NO_OCLGRIND)
+    list(APPEND run_options NO_OCLGRIND)
+  endif()
+endmacro()
+
+macro(_seam_add_program target group)
+  add_executable(${target} ${arg_SOURCES})
+  target_link_libraries(${target} PRIVATE seam_settings ${arg_LIBRARIES} ${ARGN})
+  target_compile_definitions(${target} PRIVATE ${arg_DEFINITIONS})
+  # scripts/gpu-check builds the groups, and has no use for what runs on a stand-in driver.
+  if(NOT "standin" IN_LIST arg_LABELS)
+    add_dependencies(${group} ${target})
+  endif()
+endmacro()
+
+# seam_add_test(<name> ... [TAGS tag...] [NO_UNITY] [NO_RUN]): the Catch2 program test_<name>, with
+# one entry, or one per tag. Its needs are also its labels. A main() among the sources wins.
+function(seam_add_test name)
+  _seam_parse_program(${name})
+  _seam_add_program(test_${name} tests Catch2::Catch2WithMain)
+  if(SEAM_UNITY AND NOT arg_NO_UNITY)
+    set_target_properties(test_${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 8)
+  endif()
+  foreach(tag IN LISTS arg_TAGS)
+    seam_add_run(${name}.${tag} test_${name} ${run_options} LABELS ${arg_NEEDS}
+                 ARGS "[${tag}]" ${arg_ARGS})
+  endforeach()
+  if(NOT arg_TAGS AND NOT arg_NO_RUN)
+    seam_add_run(${name} test_${name} ${run_options} LABELS ${arg_NEEDS} ARGS ${arg_ARGS})
+  endif()
+endfunction()
+
+# seam_add_example(<name> ... [NO_RUN]): the program <name>, which CTest runs with ARGS.
+function(seam_add_example name)
+  _seam_parse_program(example.${name})
+  _seam_add_program(${name} examples)
+  if(NOT arg_NO_RUN)
+    seam_add_run(example.${name} ${name} ${run_options} LABELS example ${arg_NEEDS}
+                 ARGS ${arg_ARGS})
+  endif()
+endfunction()
+
+# seam_add_bench(<name> ...): the Google Benchmark program bench_<name>. CTest never runs it.
+# A main() among the sources wins.
+function(seam_add_bench name)
+  _seam_parse_program(bench.${name})
+  _seam_add_program(bench_${name} benchmarks benchmark::benchmark_main)
+endfunction()
+
+# seam_add_compile_fail_test(<name> SOURCES <file> MATCHES <regex> ...): the file must be refused
+# with a diagnostic that matches, so that a typing mistake cannot pass for the misuse under test.
+function(seam_add_compile_fail_test name)
+  _seam_parse_program(compile_fail.${name})
+  if(NOT arg_MATCHES)
+    message(FATAL_ERROR "compile_fail.${name}: say with MATCHES which diagnostic is expected")
+  endif()
+  # Never built: it gathers the usage requirements, so the entries need no lock on the build tree.
+  set(target compile_fail_${name})
+  add_library(${target} OBJECT EXCLUDE_FROM_ALL ${arg_SOURCES})
+  set_target_properties(${target} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+  target_link_libraries(${target} PRIVATE seam_settings ${arg_LIBRARIES})
+  target_compile_definitions(${target} PRIVATE ${arg_DEFINITIONS})
+  set(includes "$<TARGET_PROPERTY:${target},INCLUDE_DIRECTORIES>")
+  set(includes "$<FILTER:${includes},EXCLUDE,^/usr/include$>")
+  set(definitions "$<TARGET_PROPERTY:${target},COMPILE_DEFINITIONS>")
+  add_test(NAME compile_fail.${name} COMMAND_EXPAND_LISTS
+           COMMAND ${PROJECT_SOURCE_DIR}/test/support/must-not-compile "${arg_MATCHES}"
+                   ${CMAKE_CXX_COMPILER} -std=c++${CMAKE_CXX_STANDARD} -fsyntax-only
+                   -Werror=unused-result "-I$<JOIN:${includes},;-I>"
+                   "$<$<BOOL:${definitions}>:-D$<JOIN:${definitions},;-D>>" ${arg_SOURCES}
+           WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+  set_tests_properties(compile_fail.${name} PROPERTIES LABELS compile_fail)
+endfunction()

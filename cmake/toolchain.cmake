@@ -1,0 +1,70 @@
+# Compiler settings for seam's own tests, examples and benchmarks. None reaches a user's targets.
+option(SEAM_WERROR "Treat warnings in seam's own programs as errors" OFF)
+option(SEAM_UNITY "Merge the sources of each test program" OFF)
+option(SEAM_NVCC "Build the .cu programs when nvcc is present" ON)
+set(SEAM_SANITIZE "" CACHE STRING "The value of -fsanitize= for seam's own programs")
+set(SEAM_TEST_FLAGS "" CACHE STRING "Compiler flags for the tests alone, as a list")
+
+set(CMAKE_CXX_STANDARD 20 CACHE STRING "The C++ standard of seam's own programs")
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+find_program(SEAM_CCACHE ccache)
+if(SEAM_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
+  set(CMAKE_CXX_COMPILER_LAUNCHER ${SEAM_CCACHE})
+  set(CMAKE_CUDA_COMPILER_LAUNCHER ${SEAM_CCACHE})
+endif()
+
+if(SEAM_NVCC AND TARGET seam::cuda)
+  find_package(CUDAToolkit QUIET)
+  if(CUDAToolkit_NVCC_EXECUTABLE AND CUDAToolkit_VERSION VERSION_GREATER_EQUAL 12)
+    set(CMAKE_CUDA_COMPILER ${CUDAToolkit_NVCC_EXECUTABLE} CACHE FILEPATH "nvcc")
+    set(CMAKE_CUDA_ARCHITECTURES 75 CACHE STRING "The GPUs that the .cu programs are built for")
+    # One runtime per process: the C++ sources already link the shared one.
+    set(CMAKE_CUDA_RUNTIME_LIBRARY Shared)
+    set(CMAKE_CUDA_STANDARD 20)
+    enable_language(CUDA)
+    # CMake learnt nvcc's C++20 flag in 3.25.2, and Debian 12 has 3.25.1.
+    set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
+    set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
+    add_library(seam::nvcc ALIAS seam_cuda)
+  endif()
+endif()
+
+add_library(seam_settings INTERFACE)
+target_link_libraries(seam_settings INTERFACE seam::seam)
+# The folders' support code is included as "support/<name>.hpp".
+target_include_directories(seam_settings INTERFACE ${PROJECT_SOURCE_DIR}/test
+                           ${PROJECT_SOURCE_DIR}/examples ${PROJECT_SOURCE_DIR}/bench)
+set(warnings -Wall -Wextra -Wpedantic -Wconversion -Wshadow $<$<BOOL:${SEAM_WERROR}>:-Werror>)
+target_compile_options(seam_settings INTERFACE "$<$<COMPILE_LANGUAGE:CXX>:${warnings}>")
+if(SEAM_SANITIZE)
+  set(sanitize -fsanitize=${SEAM_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  target_compile_options(seam_settings INTERFACE "$<$<COMPILE_LANGUAGE:CXX>:${sanitize}>")
+  target_link_options(seam_settings INTERFACE -fsanitize=${SEAM_SANITIZE})
+endif()
+
+if(TARGET seam::cuda AND SEAM_VULKAN_INCLUDE_DIR)
+  add_library(seam::vulkan ALIAS seam_cuda)
+endif()
+
+if(TARGET seam::hip AND SEAM_HIP_PLATFORM STREQUAL "nvidia")
+  target_compile_options(seam_hip INTERFACE
+    "$<$<COMPILE_LANGUAGE:CXX>:SHELL:-include ${PROJECT_SOURCE_DIR}/test/support/hip_on_cuda.h>")
+endif()
+
+# sdk/<name> exists for each SDK found, and holds its compiler flags for the checks in scripts/.
+file(REMOVE_RECURSE ${PROJECT_BINARY_DIR}/sdk)
+foreach(name IN ITEMS seam opencl hip cuda vulkan mpi nvcc)
+  if(TARGET seam::sdk_${name})
+    set(folders "$<TARGET_PROPERTY:seam::sdk_${name},INTERFACE_INCLUDE_DIRECTORIES>")
+    set(folders "$<FILTER:${folders},EXCLUDE,^/usr/include$>")
+    set(macros "$<TARGET_PROPERTY:seam::sdk_${name},INTERFACE_COMPILE_DEFINITIONS>")
+    string(CONCAT flags "$<$<BOOL:${folders}>:-isystem $<JOIN:${folders}, -isystem >> "
+                        "$<$<BOOL:${macros}>:-D$<JOIN:${macros}, -D>>\n")
+    file(GENERATE OUTPUT ${PROJECT_BINARY_DIR}/sdk/${name} CONTENT "${flags}")
+  elseif(TARGET seam::${name})
+    file(WRITE ${PROJECT_BINARY_DIR}/sdk/${name} "\n")
+  endif()
+endforeach()

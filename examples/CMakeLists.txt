@@ -1,0 +1,2 @@
+include(support/portable/portable.cmake)
+seam_add_subfolders(support)

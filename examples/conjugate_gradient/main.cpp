@@ -1,0 +1,56 @@
+// Solves A x = b for a sparse matrix on any policy. The method is in solver.hpp.
+#include "conjugate_gradient/job.hpp"
+#include "support/matrix_market.hpp"
+#include "support/portable/run.hpp"
+
+#include <cstdio>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+
+namespace {
+using namespace seam::examples;
+
+constexpr const char* usage =
+    "conjugate_gradient [FILE.mtx] [--backend NAME]\n"
+    "Solves A x = b, where b is A times ones, for a symmetric, positive definite matrix in a "
+    "Matrix\n"
+    "Market file. With no file, A is the Laplacian of a 100 x 100 grid.\n"
+    "  --backend  %s; default: a GPU if there is one\n";
+
+void solve(const std::string& file, std::string_view backend) {
+  const cg::problem problem{file.empty() ? cg::laplacian(100) : read_matrix_market(file)};
+  job work{problem};
+  run_on(work, backend);
+  std::printf("matrix   %zu rows, %zu values\n", problem.a.rows, problem.a.values.size());
+  std::printf("solver   %zu iterations, during which %zu bytes moved\n", work.iterations,
+              work.bytes_moved_in_loop);
+  std::printf("residual %.3g, true and relative\n%s\n", work.residual,
+              to_string(work.usage).c_str());
+  if (!(work.residual <= job::tolerance)) {
+    throw std::runtime_error{
+        "the method did not converge; check that the matrix is positive definite and well scaled"};
+  }
+}
+
+}  // namespace
+
+int main(int count, char** words) try {
+  std::string file;
+  std::string_view backend;
+  for (int i = 1; i < count; ++i) {
+    const std::string_view word = words[i];
+    if (word == "--backend" && i + 1 < count) {
+      backend = words[++i];
+    } else if (file.empty() && !word.starts_with("-")) {
+      file = word;
+    } else {
+      std::fprintf(word == "--help" ? stdout : stderr, usage, backend_names);
+      return word == "--help" ? 0 : 1;
+    }
+  }
+  solve(file, backend);
+} catch (const std::exception& failure) {
+  std::fprintf(stderr, "conjugate_gradient: %s\n", failure.what());
+  return dynamic_cast<const cannot_open*>(&failure) != nullptr ? 4 : 1;
+}

@@ -1,0 +1,1 @@
+seam_add_example(custom_policy SOURCES main.cpp)

@@ -1,0 +1,126 @@
+#pragma once
+
+#include "support/file_mapping.hpp"
+
+#include <fcntl.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+
+#include <climits>
+#include <cstdio>
+#include <cstdlib>
+#include <stdexcept>
+#include <string>
+
+namespace seam::examples {
+
+/// A file mapped for writing that appears under its name only at `commit()`, whole. Until then an
+/// earlier file of that name is untouched, however the program ends.
+class output_file {
+ public:
+  /// Reserves the space at once: a store to a mapping on a full disk would be a fatal signal.
+  /// @throws std::runtime_error naming the file and the cause.
+  output_file(const std::string& path, std::size_t size)
+      : path_{replaceable(path)}, file_{create(), path, "cannot create"} {
+    reserve(size);
+    file_.map(size, PROT_READ | PROT_WRITE, path_);
+  }
+
+  [[nodiscard]] std::span<std::uint8_t> bytes() const noexcept { return file_.bytes(); }
+
+  /// Writes the bytes to disk and gives them the name. @throws std::system_error
+  void commit() {
+    if (!bytes().empty() && ::msync(bytes().data(), bytes().size(), MS_SYNC) != 0) {
+      throw_file_error(path_, "cannot write");
+    }
+    if (draft_.name.empty()) {
+      // linkat cannot replace a file, and rename needs a name to start from.
+      const std::string name = draft_name();
+      const std::string self = "/proc/self/fd/" + std::to_string(file_.descriptor());
+      if (::linkat(AT_FDCWD, self.c_str(), AT_FDCWD, name.c_str(), AT_SYMLINK_FOLLOW) != 0) {
+        throw_file_error(path_, "cannot create");
+      }
+      draft_.name = name;
+    }
+    if (::rename(draft_.name.c_str(), path_.c_str()) != 0) throw_file_error(path_, "cannot create");
+    draft_.name.clear();
+  }
+
+ private:
+  /// The unfinished file's name, while it has one.
+  struct draft {
+    std::string name;
+    ~draft() {
+      if (!name.empty()) ::unlink(name.c_str());
+    }
+  };
+
+  /// Follows links, so that a link's target is replaced and the link stays.
+  static std::string replaceable(const std::string& path) {
+    struct stat status{};
+    if (::stat(path.c_str(), &status) != 0) {
+      if (errno == ENOENT && !path.empty()) return path;
+      throw_file_error(path, "cannot create");
+    }
+    if (!S_ISREG(status.st_mode)) {
+      throw std::runtime_error{path + ": is a folder, pipe or device; name a file to write"};
+    }
+    char resolved[PATH_MAX];
+    if (::access(path.c_str(), W_OK) != 0 || ::realpath(path.c_str(), resolved) == nullptr) {
+      throw_file_error(path, "cannot replace");
+    }
+    return resolved;
+  }
+
+  [[nodiscard]] std::string folder() const { return path_.substr(0, path_.rfind('/') + 1); }
+
+  [[nodiscard]] std::string draft_name() const {
+    return folder() + ".partial-" + std::to_string(::getpid()) + '-' +
+           std::to_string(reinterpret_cast<std::uintptr_t>(this));
+  }
+
+  /// A nameless file vanishes even when the program is killed, but not every file system has them.
+  int create() {
+    struct stat earlier{};
+    const bool replaces = ::stat(path_.c_str(), &earlier) == 0;
+    const mode_t mode = replaces ? earlier.st_mode & 0777 : 0666;
+    int descriptor = -1;
+#ifdef O_TMPFILE
+    descriptor = ::open((folder() + '.').c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, mode);
+#endif
+    if (descriptor < 0) {
+      std::string name = draft_name();
+      descriptor = ::open(name.c_str(), O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, mode);
+      if (descriptor >= 0) draft_.name.swap(name);
+    }
+    // The umask may have taken permissions that the earlier file had.
+    if (descriptor >= 0 && replaces) ::fchmod(descriptor, mode);
+    return descriptor;
+  }
+
+  void reserve(std::size_t size) {
+    const std::string what = "no room for " + std::to_string(size) + " bytes; write elsewhere";
+    // Asked first, because a hopeless fallocate fills the disk before it fails.
+    struct statvfs disk{};
+    if (::fstatvfs(file_.descriptor(), &disk) == 0 && disk.f_blocks != 0 && disk.f_frsize != 0 &&
+        size / disk.f_frsize > disk.f_bavail) {
+      throw_file_error(path_, what, ENOSPC);
+    }
+    // Passing this limit is a fatal signal too.
+    rlimit limit{};
+    if (::getrlimit(RLIMIT_FSIZE, &limit) == 0 && size > limit.rlim_cur) {
+      throw_file_error(path_, what, EFBIG);
+    }
+    if (size == 0) return;
+    if (const int code = ::posix_fallocate(file_.descriptor(), 0, static_cast<off_t>(size))) {
+      throw_file_error(path_, what, code);
+    }
+  }
+
+  std::string path_;
+  draft draft_;
+  file_mapping file_;
+};
+
+}  // namespace seam::examples

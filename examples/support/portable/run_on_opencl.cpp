@@ -1,0 +1,12 @@
+#define CL_HPP_ENABLE_EXCEPTIONS
+#include "support/portable/opencl.hpp"
+#include "support/portable/run.hpp"
+
+#include "job.hpp"
+
+void seam::examples::run_on_opencl(job& work, std::string_view name, bool gpu_only) {
+  if (name == "cl_svm") {
+    return open_and_run(work, name, [&] { return cl_svm<>{open_opencl_queue(gpu_only)}; });
+  }
+  open_and_run(work, name, [&] { return cl_buffer{open_opencl_queue(gpu_only)}; });
+}

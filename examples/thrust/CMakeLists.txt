@@ -1,0 +1,1 @@
+seam_add_example(thrust SOURCES main.cu NEEDS vulkan)

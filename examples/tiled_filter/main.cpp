@@ -1,0 +1,84 @@
+// Blurs an image of any size through a small scratch. The tile loop is in blur.hpp.
+#include "support/pgm.hpp"
+#include "support/portable/run.hpp"
+#include "tiled_filter/arguments.hpp"
+#include "tiled_filter/disk_pacer.hpp"
+#include "tiled_filter/job.hpp"
+#include "tiled_filter/test_image.hpp"
+
+#include <cstdio>
+#include <new>
+
+namespace {
+using namespace seam;
+using namespace seam::examples;
+
+constexpr const char* usage =
+    "tiled_filter [IN.pgm OUT.pgm] [--backend NAME] [--tile ROWSxCOLUMNS] [--slots N]\n"
+    "Blurs an 8-bit binary PGM image. With no files, it makes an image and verifies the result.\n"
+    "  --backend  %s; default: a GPU if there is one\n"
+    "  --tile     default: bands of whole rows, of up to 4 MiB\n"
+    "  --slots    the tiles of the input, and of the output, in the scratch; default: 3 to 8\n"
+    "  --size     ROWSxCOLUMNS of the image that it makes; default: 16384x16384\n";
+
+tiling<2> tiles_for(const coordinates<2>& size, const filter_arguments& arguments) {
+  return {size, arguments.tile.value_or(default_blur_tile(size))};
+}
+
+void blur(job work, const filter_arguments& arguments) {
+  run_on(work, arguments.backend);
+  const tiling<2>& tiles = work.tiles;
+  const double seconds = work.elapsed.count();
+  std::printf("image    %zu rows x %zu columns, in %zu tiles of %zu x %zu\n", tiles.extents()[0],
+              tiles.extents()[1], tiles.count(), tiles.tile_extents()[0], tiles.tile_extents()[1]);
+  std::printf("speed    %.3g GB/s each way, %.3f s\n",
+              static_cast<double>(work.input.size()) / seconds / 1e9, seconds);
+}
+
+void blur_file(const filter_arguments& arguments) {
+  const pgm_input input{arguments.files[0]};
+  pgm_output output{arguments.files[1], input};
+  const auto tiles = tiles_for({input.rows(), input.columns()}, arguments);
+  pipeline_control control;
+  const disk_pacer pacer{control, input.pixels(), output.pixels()};
+  blur({input.pixels(), output.pixels(), tiles, arguments.slots, &control}, arguments);
+  output.commit();
+}
+
+void blur_test_image(const filter_arguments& arguments) {
+  const auto tiles = tiles_for(arguments.size.value_or(coordinates<2>{16384, 16384}), arguments);
+  const auto input = make_test_image(tiles.extents());
+  std::vector<std::uint8_t> output(input.size());
+  pipeline_control control;
+  blur({input, output, tiles, arguments.slots, &control}, arguments);
+  if (const std::size_t wrong = count_wrong_pixels(input, output, tiles.extents())) {
+    throw std::runtime_error{std::to_string(wrong) + " pixels are wrong"};
+  }
+  std::puts("verified every pixel");
+}
+
+int fail(const char* message, int status) {
+  std::fprintf(stderr, "tiled_filter: %s\n", message);
+  return status;
+}
+
+}  // namespace
+
+int main(int count, char** words) try {
+  const filter_arguments arguments{count, words};
+  if (arguments.help) {
+    std::printf(usage, backend_names);
+  } else if (arguments.files.empty()) {
+    blur_test_image(arguments);
+  } else {
+    blur_file(arguments);
+  }
+} catch (const cannot_open& failure) {
+  return fail(failure.what(), 4);
+} catch (const out_of_memory& failure) {
+  return fail(failure.what(), 1);
+} catch (const std::bad_alloc&) {
+  return fail("out of memory; choose a smaller --size, --tile or --slots", 1);
+} catch (const std::exception& failure) {
+  return fail(failure.what(), 1);
+}

@@ -1,0 +1,2 @@
+seam_add_portable_example(tiled_gemm SOURCES main.cpp NO_RUN)
+seam_add_run_on_each_backend(tiled_gemm NO_OCLGRIND)

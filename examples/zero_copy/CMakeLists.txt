@@ -1,0 +1,1 @@
+seam_add_example(zero_copy SOURCES main.cpp NEEDS opencl)

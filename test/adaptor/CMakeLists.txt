@@ -1,0 +1,10 @@
+seam_add_test(pool SOURCES pool.cpp)
+seam_add_test(pool_opencl SOURCES pool_opencl.cpp NEEDS opencl)
+find_package(mdspan CONFIG QUIET)
+seam_add_test(adaptor SOURCES checked.cpp nesting.cpp pmr.cpp to_mdspan.cpp tracked.cpp
+              OPTIONAL cuda std::mdspan)
+seam_add_test(adaptor_opencl SOURCES nesting_opencl.cpp NEEDS opencl)
+# Oclgrind would log the bugs that are planted in kernels.
+seam_add_test(planted_bugs SOURCES planted_bugs.cpp NEEDS opencl NO_OCLGRIND)
+seam_add_test(adaptor_cuda SOURCES on_hardware.cu NEEDS vulkan)
+seam_add_test(adaptor_cuda_standin SOURCES nesting_cuda.cpp NEEDS standin_vulkan LABELS standin)

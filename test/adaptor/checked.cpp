@@ -1,0 +1,204 @@
+#include "conformance/rig.hpp"
+#include "support/child_process.hpp"
+#include "support/host_rig.hpp"
+#include "support/reported_errors.hpp"
+
+#include <catch2/matchers/catch_matchers_string.hpp>
+
+#include <optional>
+#include <random>
+
+#include <sys/mman.h>
+
+namespace seam::test::checked_test {
+
+using Catch::Matchers::ContainsSubstring;
+using strict = checked<host>;
+
+void touch_lent_vector() {
+  auto values = counting_vector(10, strict{host{}});
+  const auto loan = lend(values, read_write);
+  static_cast<volatile int&>(values[0]) = 1;
+}
+
+int* forbidden_page() {
+  return static_cast<int*>(mmap(nullptr, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+}
+
+using action = struct sigaction;
+
+action handle_faults(void (*handler)(int, siginfo_t*, void*)) {
+  action wanted{};
+  action before{};
+  wanted.sa_sigaction = handler;
+  wanted.sa_flags = SA_SIGINFO;
+  sigaction(SIGSEGV, &wanted, &before);
+  return before;
+}
+
+void open_the_page(int /*signal*/, siginfo_t* info, void* /*context*/) {
+  mprotect(info->si_addr, 1, PROT_READ | PROT_WRITE);
+}
+
+TEST_CASE("a foreign fault reaches the earlier handler, and checking goes on", "[checked]") {
+  const child_outcome child = in_child([] {
+    handle_faults(open_the_page);
+    const auto values = counting_vector(10, strict{host{}});
+    *static_cast<volatile int*>(forbidden_page()) = 1;
+    std::puts("mended");
+    touch_lent_vector();
+  });
+  CHECK_THAT(child.output, ContainsSubstring("mended"));
+  CHECK_THAT(child.errors, ContainsSubstring("touched while it was lent"));
+}
+
+TEST_CASE("a later handler that chains to the checker's makes no loop", "[checked]") {
+  const child_outcome child = in_child([] {
+    static action chained;
+    static volatile std::sig_atomic_t calls = 0;
+    handle_faults(open_the_page);
+    auto values = counting_vector(10, strict{host{}});
+    chained = handle_faults([](int signal, siginfo_t* info, void* context) {
+      calls = calls + 1;
+      chained.sa_sigaction(signal, info, context);
+    });
+    const auto loan = lend(values, read_write);
+    *static_cast<volatile int*>(forbidden_page()) = 1;
+    std::printf("calls: %d.\n", calls);
+    static_cast<volatile int&>(values[0]) = 1;
+  });
+  CHECK_THAT(child.output, ContainsSubstring("calls: 1."));
+  CHECK_THAT(child.errors, ContainsSubstring("touched while it was lent"));
+}
+
+TEST_CASE("a foreign fault with no handler kills as it would have", "[checked]") {
+  const child_outcome child = in_child([] {
+    std::signal(SIGSEGV, SIG_DFL);
+    const auto values = counting_vector(10, strict{host{}});
+    *static_cast<volatile int*>(forbidden_page()) = 1;
+  });
+  CHECK(child.signal == SIGSEGV);
+  CHECK(child.errors.empty());
+}
+
+TEST_CASE("a signal that is sent is not swallowed", "[checked]") {
+  const child_outcome child = in_child([] {
+    std::signal(SIGSEGV, SIG_DFL);
+    const auto values = counting_vector(10, strict{host{}});
+    std::raise(SIGSEGV);
+  });
+  CHECK(child.signal == SIGSEGV);
+}
+
+#if defined(__SANITIZE_ADDRESS__)
+TEST_CASE("AddressSanitizer still reports the faults that are not seam's", "[checked]") {
+  const child_outcome child = in_child([] {
+    const auto values = counting_vector(10, strict{host{}});
+    *static_cast<volatile int*>(forbidden_page()) = 1;
+  });
+  CHECK_THAT(child.errors, ContainsSubstring("AddressSanitizer: SEGV"));
+}
+#endif
+
+// Constructed before the checker's own state, and so destroyed after it would be.
+std::optional<vector<int, strict>> freed_at_exit;
+
+TEST_CASE("the end of the program reports leaked blocks, and no others", "[checked]") {
+  const child_outcome child = in_child([] {
+    const strict policy{host{}};
+    freed_at_exit = counting_vector(11, policy);
+    [[maybe_unused]] static const auto* volatile const lost = new buffer<char, strict>{777, policy};
+  });
+  CHECK(child.status == 0);
+  CHECK_THAT(child.errors, ContainsSubstring("leaked") && ContainsSubstring("777 bytes"));
+  CHECK(child.errors.find("leaked") == child.errors.rfind("leaked"));
+}
+
+TEST_CASE("a write that stops short of the guard page is found at the free", "[checked]") {
+  const child_outcome child = in_child([] {
+    const strict policy{host{}};
+    auto* const bytes = static_cast<char*>(policy.allocate(10, 256));
+    bytes[200] = 0;
+    std::puts("not yet");
+    policy.deallocate(bytes);
+  });
+  CHECK_THAT(child.output, ContainsSubstring("not yet"));
+  CHECK_THAT(child.errors, ContainsSubstring("past the end") && ContainsSubstring("at byte 200"));
+}
+
+TEST_CASE("a write before the start is found", "[checked]") {
+  const child_outcome child = in_child([] {
+    auto values = counting_vector(10, strict{host{}});
+    *static_cast<volatile int*>(values.data() - 1) = 0;
+    lend(values, read_only).give_back();
+  });
+  CHECK_THAT(child.errors, ContainsSubstring("at byte -4"));
+}
+
+TEST_CASE("a pool over the checker keeps its blocks apart", "[checked]") {
+  const child_outcome child = in_child([] {
+    const pool<strict> policy{strict{host{}}};
+    auto lent = counting_vector(10, policy);
+    auto beside = counting_vector(10, policy);
+    const auto loan = lend(lent, read_write);
+    std::printf("beside: %d\n", beside[9]);
+    std::printf("lent: %d\n", static_cast<volatile int&>(lent[9]));
+  });
+  CHECK_THAT(child.output, ContainsSubstring("beside: 9") && !ContainsSubstring("lent: "));
+  CHECK_THAT(child.errors, ContainsSubstring("touched while it was lent"));
+}
+
+TEST_CASE("the host may use all that overlapping and partial loans leave it", "[checked]") {
+  constexpr std::size_t size = 6000;
+  struct held {
+    device_span<const int, strict> loan;
+    std::size_t first = 0;
+  };
+  std::minstd_rand random{7};
+  auto values = counting_vector(size, strict{host{}});
+  auto model = counting(size);
+  std::vector<held> readers(4);
+  bool agrees = true;
+  for (int step = 0; step < 200; ++step) {
+    const std::size_t first = random() % size;
+    const std::size_t count = random() % (random() % 2 == 0 ? 8 : 3000) % (size - first);
+    readers[random() % 4] = {lend(values, read_only, first, count), first};
+    for (std::size_t i = 0; i < size; ++i) {
+      bool lent = false;
+      for (const held& reader : readers) {
+        if (i - reader.first >= reader.loan.size()) continue;
+        lent = true;
+        agrees = agrees && reader.loan.view()[i - reader.first] == model[i];
+      }
+      if (!lent) agrees = agrees && ++values[i] == ++model[i];
+    }
+  }
+  readers.clear();
+  CHECK(agrees);
+  CHECK(contents(values) == model);
+}
+
+TEST_CASE("a read in a page that is only partly lent gives poison", "[checked]") {
+  auto values = counting_vector(4, strict{host{}});
+  const auto loan = lend(values, read_only, 1, 2);
+  CHECK(contents(values) == std::vector{0, -1, -1, 3});
+}
+
+TEST_CASE("checked keeps the alignment that its policy promises", "[checked]") {
+  const strict policy{host{{.alignment = 16384}}};
+  const auto values = counting_vector(3, policy);
+  const auto data = counting_buffer(3, policy);
+  const auto mapped = data.map(read_only);
+  CHECK(detail::address_of(values.data()) % 16384 == 0);
+  CHECK(detail::address_of(mapped.data()) % 16384 == 0);
+  CHECK(policy.info().name == "checked<host>");
+}
+
+TEST_CASE("numbers that look like addresses are left alone outside lend_all", "[checked]") {
+  const strict policy{host{}};
+  vector<std::uintptr_t, strict> numbers(1, policy);
+  const std::uintptr_t number = numbers[0] = detail::address_of(numbers.data());
+  CHECK(lend(numbers, read_only).view()[0] == number);
+}
+
+}  // namespace seam::test::checked_test

@@ -1,0 +1,194 @@
+#include <catch2/catch_template_test_macros.hpp>
+#include <catch2/matchers/catch_matchers_string.hpp>
+
+#include "conformance/suite.hpp"
+#include "support/host_rig.hpp"
+#include "support/worker_rig.hpp"
+
+#include <cstring>
+#include <map>
+#include <random>
+
+namespace seam::test::pool_tests {
+
+constexpr std::size_t mebibyte = std::size_t{1} << 20U;
+
+/// An upstream with a capacity.
+template <bool Splittable>
+struct bounded_driver : worker_driver {
+  struct memory : worker_driver::memory {
+    std::size_t bytes;
+  };
+  static constexpr bool splittable = Splittable;
+
+  memory allocate(const allocation_request& request) {
+    if (request.bytes > capacity - held) throw out_of_memory{"the upstream is full"};
+    held += request.bytes;
+    return {worker_driver::allocate(request), request.bytes};
+  }
+
+  void deallocate(memory& freed) noexcept { held -= freed.bytes; }
+
+  std::size_t capacity = std::size_t{1} << 40U;
+  std::atomic<std::size_t> held{0};
+};
+
+using in_slabs = adapted<worker_rig<bounded_driver<true>>, pool>;
+using whole = adapted<worker_rig<bounded_driver<false>>, pool>;
+
+const bool registered[] = {conformance_suite<in_slabs>("pool_in_slabs", "[pool]"),
+                           conformance_suite<whole>("pool_whole", "[pool]")};
+
+TEST_CASE("a pool splits a slab, and joins the pieces again", "[pool]") {
+  const pool<host> pooled{host{}, {.limit = 4 * mebibyte}};
+  std::vector<void*> pieces(64);
+  for (void*& piece : pieces) piece = pooled.allocate(mebibyte / 16);
+  CHECK(pooled.stats().bytes_in_use == 4 * mebibyte);
+  CHECK_THROWS_WITH(pooled.allocate(1), Catch::Matchers::ContainsSubstring("limit of 4194304"));
+  std::shuffle(pieces.begin(), pieces.end(), std::minstd_rand{1});
+  for (void* const piece : pieces) pooled.deallocate(piece);
+  pooled.deallocate(pooled.allocate(4 * mebibyte));
+  CHECK(pooled.stats().upstream_allocations == 1);
+  CHECK(pooled.stats().bytes_in_use == 0);
+}
+
+TEST_CASE("a pool keeps its upstream's alignment", "[pool]") {
+  const pool<host> pooled{host{{.alignment = 4096}}};
+  const auto first = counting_vector(1, pooled);
+  const auto second = counting_vector(1, pooled);
+  CHECK((detail::address_of(first.data()) | detail::address_of(second.data())) % 4096 == 0);
+}
+
+TEMPLATE_TEST_CASE("a freed block stays out of use until its work is over", "[pool]", in_slabs,
+                   whole) {
+  TestType rig;
+  const auto use_and_free = [&] {
+    buffer<int, policy_t<TestType>> data{100, rig.policy};
+    const auto loan = lend(data, read_write);
+    return loan.data();
+  };
+  stall queue{rig.hold()};
+  std::map<const int*, int> uses;
+  for (int i = 0; i < 100; ++i) ++uses[use_and_free()];
+  CHECK(uses.size() == 100);
+  CHECK(queue.stalled());
+  queue.end();
+  rig.policy.finish();
+  CHECK(uses.contains(use_and_free()));
+}
+
+TEMPLATE_TEST_CASE("a full pool waits for the device before it gives up", "[pool]", in_slabs,
+                   whole) {
+  TestType rig;
+  const policy_t<TestType> small{rig.policy.upstream(), {.limit = 4096}};
+  const stall queue{rig.hold(), stall::briefly};
+  for (int round = 0; round < 2; ++round) {
+    buffer<int, policy_t<TestType>> data{1024, small};
+    CHECK((round == 0 || !queue.stalled()));
+    const auto loan = lend(data, overwrite);
+  }
+  CHECK(small.stats().bytes_held == 4096);
+}
+
+TEMPLATE_TEST_CASE("a pool gives back what it caches before it gives up", "[pool]", in_slabs,
+                   whole) {
+  TestType rig;
+  auto& upstream = rig.policy.upstream().driver();
+  upstream.capacity = 6 * mebibyte;
+  rig.policy.deallocate(rig.policy.allocate(2 * mebibyte));
+  void* const large = rig.policy.allocate(5 * mebibyte);
+  CHECK(upstream.held == 5 * mebibyte);
+  rig.policy.deallocate(rig.policy.allocate(mebibyte));
+  CHECK_THROWS_AS(rig.policy.allocate(2 * mebibyte), out_of_memory);
+  rig.policy.deallocate(large);
+}
+
+TEMPLATE_TEST_CASE("reserve buys ahead, and trim gives back what is idle", "[pool]", in_slabs,
+                   whole) {
+  TestType rig;
+  rig.policy.reserve(3 * mebibyte, side::host, 8);
+  const std::size_t purchases = rig.policy.stats().upstream_allocations;
+  std::vector<void*> blocks(8);
+  for (void*& block : blocks) block = rig.policy.allocate(3 * mebibyte);
+  CHECK(rig.policy.stats().upstream_allocations == purchases);
+  CHECK(rig.policy.trim() == 0);
+  for (void* const block : blocks) rig.policy.deallocate(block);
+  CHECK(rig.policy.trim() == 24 * mebibyte);
+  CHECK(rig.policy.upstream().driver().held == 0);
+  CHECK_THROWS_AS(rig.policy.reserve(SIZE_MAX / 4, side::host, 8), std::bad_array_new_length);
+}
+
+TEMPLATE_TEST_CASE("a workload that repeats stops allocating upstream", "[pool]", in_slabs, whole) {
+  TestType rig;
+  std::size_t purchases = 0;
+  for (int cycle = 0; cycle < 8; ++cycle) {
+    if (cycle == 4) purchases = rig.policy.stats().upstream_allocations;
+    for (const std::size_t bytes : {mebibyte / 2, 3 * mebibyte, 40 * mebibyte}) {
+      std::vector<void*> blocks(40 * mebibyte / bytes);
+      for (void*& block : blocks) block = rig.policy.allocate(bytes);
+      for (void* const block : blocks) rig.policy.deallocate(block);
+    }
+  }
+  CHECK(rig.policy.stats().upstream_allocations == purchases);
+}
+
+TEMPLATE_TEST_CASE("sizes that go out of use make room for others", "[pool]", in_slabs, whole) {
+  TestType rig;
+  for (std::size_t bytes = 16384; bytes <= 16 * mebibyte; bytes *= 4) {
+    std::vector<void*> blocks(64 * mebibyte / bytes);
+    for (void*& block : blocks) block = rig.policy.allocate(bytes);
+    CHECK(rig.policy.stats().bytes_held <= 96 * mebibyte);
+    for (void* const block : blocks) rig.policy.deallocate(block);
+  }
+}
+
+TEST_CASE("blocks that another thread frees come back", "[pool]") {
+  const whole rig;
+  for (int i = 0; i < 100; ++i) {
+    const std::jthread consumer{
+        [&, block = rig.policy.allocate(64)] { rig.policy.deallocate(block); }};
+  }
+  CHECK(rig.policy.stats().upstream_allocations <= 2);
+}
+
+/// Each live block is filled with its own byte: any overlap shows when one is checked.
+template <backend B>
+bool random_blocks_stay_apart(const B& policy, unsigned seed) {
+  std::minstd_rand random{seed};
+  std::array<std::span<unsigned char>, 64> live{};
+  bool apart = true;
+  for (std::size_t step = 0; step < 3000 + live.size(); ++step) {
+    const std::size_t i = step < 3000 ? random() % live.size() : step - 3000;
+    const auto mark = static_cast<unsigned char>(i + seed * live.size());
+    if (const auto old = std::exchange(live[i], {}); !old.empty()) {
+      apart =
+          apart && old[0] == mark && std::memcmp(old.data(), old.data() + 1, old.size() - 1) == 0;
+      policy.deallocate(old.data());
+    }
+    if (step >= 3000) continue;
+    if (step % 500 == 0) policy.trim();
+    const std::size_t bytes = 1 + random() % (std::size_t{2} << random() % 18);
+    const std::size_t alignment = std::size_t{1} << random() % 11;
+    live[i] = {static_cast<unsigned char*>(policy.allocate(bytes, alignment)), bytes};
+    apart = apart && detail::address_of(live[i].data()) % alignment == 0;
+    std::memset(live[i].data(), mark, bytes);
+  }
+  return apart;
+}
+
+TEMPLATE_TEST_CASE("random blocks from several threads never overlap", "[pool]", in_slabs, whole) {
+  TestType rig;
+  std::array<bool, 4> apart{};
+  {
+    std::array<std::jthread, 4> threads;
+    for (unsigned i = 0; i < threads.size(); ++i) {
+      threads[i] = std::jthread{[&, i] { apart[i] = random_blocks_stay_apart(rig.policy, i); }};
+    }
+  }
+  CHECK(apart == std::array{true, true, true, true});
+  CHECK(rig.policy.stats().bytes_in_use == 0);
+  rig.policy.trim();
+  CHECK(rig.policy.upstream().driver().held == 0);
+}
+
+}  // namespace seam::test::pool_tests

@@ -1,0 +1,49 @@
+# Numbers the cases of a source in the order of the name and diagnostic pairs given.
+function(seam_refuses source needs)
+  set(case 0)
+  while(ARGN)
+    list(POP_FRONT ARGN name diagnostic)
+    math(EXPR case "${case} + 1")
+    seam_add_compile_fail_test(${name} SOURCES ${source} MATCHES "${diagnostic}" NEEDS ${needs}
+                               DEFINITIONS CASE=${case})
+  endwhile()
+endfunction()
+
+seam_refuses(core.cpp ""
+  write_through_read_only    "read-only location|returns a const value"
+  write_map_of_const         "no matching (member )?function for call to .*map|discards qualifiers"
+  write_loan_of_const_vector "const data can only be lent read_only"
+  write_loan_of_const_buffer "const data can only be lent read_only"
+  lend_temporary             "a temporary cannot be lent"
+  lend_plain_vector          "must use seam::allocator"
+  buffer_of_strings          "must be trivially copyable"
+  lend_strings               "only trivially copyable elements can be lent"
+  discard_map                "nodiscard"
+  discard_loan               "nodiscard"
+  copy_guard                 "deleted"
+  pointer_from_temporary     "deleted"
+  copy_into_const            "cannot copy into const"
+  copy_between_types         "same element type"
+  fill_read_only             "cannot fill const"
+  fractional_size            "no matching (function|constructor)"
+  vector_without_policy      "no matching (function|constructor)"
+  share_const                "copy const data into a buffer"
+  map_direct_elsewhere       "no matching (member )?function for call to .*map_direct"
+  range_in_braces            "explicit constructor|cannot convert initializer list")
+
+seam_refuses(opencl.cpp opencl
+  svm_alignment              "must be a power of two"
+  argument_from_temporary    "this loan would end before the launch"
+  pointer_of_cl_buffer       "no matching function for call to .*data|constraints not satisfied"
+  handle_of_svm              "no matching function for call to .*buffer|constraints not satisfied"
+  argument_of_other_api      "no matching function for call to .*set_arg"
+  argument_without_loan      "no matching function for call to .*set_arg"
+  policy_without_queue       "no matching (function|constructor)"
+  lend_all_of_cl_buffer      "no matching function for call to .*lend_all"
+  temporary_host_range       "it cannot be a temporary"
+  argument_from_lend_all     "these loans would end before the launch")
+
+if(TARGET seam::opencl)
+  add_library(misuse_free OBJECT core.cpp opencl.cpp)
+  target_link_libraries(misuse_free PRIVATE seam_settings seam::opencl)
+endif()

@@ -1,0 +1,53 @@
+#pragma once
+
+#include "conformance/buffers.hpp"
+#include "conformance/containers.hpp"
+#include "conformance/copies.hpp"
+#include "conformance/ordering.hpp"
+
+#include <string>
+
+namespace seam::test {
+
+/// Registers what every policy must pass, tagged `[conformance]` and `[name]`:
+///
+///     const bool registered = seam::test::conformance_suite<my_rig>("my_policy");
+template <conformance_rig Rig>
+bool conformance_suite(const std::string& name, const std::string& more_tags = "") {
+  using namespace conformance;
+  const std::string tags = "[conformance][" + name + "]" + more_tags;
+  const auto add = [&](void (*test)(), const char* title) {
+    const std::string full_title = name + ": " + title;
+    REGISTER_TEST_CASE(test, full_title, tags);
+  };
+  add(buffer_round_trips<Rig>, "a buffer goes to a kernel and back");
+  add(ranges_leave_their_neighbours<Rig>, "a range leaves its neighbours alone");
+  add(conflicts_are_refused<Rig>, "conflicting guards are refused");
+  add(overlapping_readers_end_in_any_order<Rig>, "overlapping readers end in any order");
+  add(sizes_are_checked<Rig>, "sizes are checked and zero is legal");
+  add(guards_move_and_unwind<Rig>, "guards move and unwind");
+  add(guards_outlive_their_owners<Rig>, "guards outlive their owner and the policy");
+  add(vector_round_trips<Rig>, "a vector goes to a kernel and back");
+  add(vector_parts_are_lent_together<Rig>, "parts of a vector are lent together");
+  add(vectors_keep_their_policy<Rig>, "vectors take their policy along");
+  add(standard_containers_work<Rig>, "the standard containers work");
+  add(addresses_lead_to_their_allocation<Rig>, "an address leads to its allocation");
+  add(foreign_frees_are_refused<Rig>, "a foreign or double free is refused");
+  add(copies_follow_the_queue<Rig>, "copies follow the queue");
+  add(the_hosts_side_may_be_the_policys_memory<Rig>, "a copy's host side may be a vector or a map");
+  add(loans_take_copies_and_fills<Rig>, "a loan takes copies and fills");
+  add(fills_take_any_element<Rig>, "a fill takes any element");
+  add(random_use_agrees_with_a_model<Rig>, "random use agrees with a model");
+  add(threads_share_a_policy<Rig>, "threads share a policy");
+  if constexpr (adopting_backend<policy_t<Rig>>) {
+    add(existing_host_memory_is_shared<Rig>, "existing host memory is shared");
+  }
+  if constexpr (has_queue<Rig>) {
+    add(the_host_waits_for_loans<Rig>, "the host waits for conflicting loans");
+    add(a_map_passes_other_work<Rig>, "a map does not wait for other work");
+    add(a_free_comes_after_the_work<Rig>, "a free comes after the work");
+  }
+  return true;
+}
+
+}  // namespace seam::test

@@ -1,0 +1,11 @@
+#include "conformance/suite.hpp"
+#include "support/cuda_rig.hpp"
+
+namespace seam::test::cuda_conformance {
+
+const bool registered[] = {
+    conformance_suite<cuda_device_rig>("cuda_device"),
+    conformance_suite<cuda_pinned_rig>("cuda_pinned"),
+};
+
+}  // namespace seam::test::cuda_conformance

@@ -1,0 +1,3 @@
+seam_add_test(opencl SOURCES cl_buffer.cpp cl_queue.cpp cl_svm.cpp conformance.cpp spellings.cpp
+              NEEDS opencl)
+seam_add_test(cl_engine SOURCES cl_engine.cpp NEEDS opencl)

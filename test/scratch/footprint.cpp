@@ -1,0 +1,51 @@
+#include "scratch/reference.hpp"
+
+#include <seam/seam.hpp>
+
+#include <catch2/catch_template_test_macros.hpp>
+
+#include <atomic>
+#include <cstdlib>
+#include <new>
+
+namespace footprint_tests {
+std::atomic<std::size_t> allocated{0};
+}
+
+// The slots come from the aligned operator, so this counts the pad's own memory alone.
+[[gnu::noinline]] void* operator new(std::size_t bytes, const std::nothrow_t& /*tag*/) noexcept {
+  footprint_tests::allocated += bytes;
+  return std::malloc(bytes == 0 ? 1 : bytes);
+}
+[[gnu::noinline]] void* operator new(std::size_t bytes) {
+  if (void* memory = operator new(bytes, std::nothrow)) return memory;
+  throw std::bad_alloc{};
+}
+[[gnu::noinline]] void operator delete(void* memory) noexcept { std::free(memory); }
+[[gnu::noinline]] void operator delete(void* memory, std::size_t) noexcept { std::free(memory); }
+
+namespace footprint_tests {
+using namespace seam;
+
+TEMPLATE_TEST_CASE("a pad's memory follows its slots, and a request takes none", "[scratchpad]",
+                   inline_engine, thread_engine) {
+  const host policy;
+  const TestType engine;
+  std::vector<char> array(1'000'000);
+  const auto bytes_for = [&](std::size_t tiles, std::size_t slots) {
+    const std::size_t before = allocated;
+    scratchpad pad{std::span{array}.first(tiles), tiling<1>{tiles, 1}, slots, policy, engine};
+    for (std::size_t step = 0; step < tiles / 100; ++step) {
+      auto held = pad.pull_now(step * 100);
+      test::paint(held, 1);
+      pad.push_now(std::move(held));
+    }
+    return allocated - before;
+  };
+  bytes_for(100, 4);
+  const std::size_t small = bytes_for(100, 4);
+  CHECK(bytes_for(1'000'000, 4) == small);
+  CHECK(bytes_for(100, 64) > small);
+}
+
+}  // namespace footprint_tests

@@ -1,0 +1,143 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <functional>
+#include <string>
+
+#include "ledger.hpp"
+
+// One simulated GPU runtime, in neutral terms. The CUDA and HIP front ends only translate.
+namespace standin::gpu {
+
+enum class status {
+  ok,
+  invalid_value,
+  out_of_memory,
+  not_ready,
+  invalid_handle,
+  invalid_device,
+  no_device,
+  not_permitted,
+  not_supported,
+  not_found,
+  already_registered,
+  not_registered,
+  device_lost,
+  shut_down,
+  injected,
+};
+
+/// What a call does when it is made to fail, or when the device is lost.
+enum class effect {
+  plain,      ///< Nothing.
+  allocates,  ///< Nothing, and an injected failure is "out of memory".
+  completes,  ///< Its work all the same: it releases something, or waits.
+  selects,    ///< Nothing, but a lost device is no obstacle: it only concerns what is current.
+};
+
+/// The frame of every entry point: counts it, injects faults and applies the rules common to all.
+status call(const char* name, effect kind, const std::function<status()>& body);
+/// Reports a broken rule in the name of the current call, and returns `result`.
+status misuse(const std::string& rule, status result = status::invalid_value);
+/// The calling thread's last error, as `cudaGetLastError` sees it.
+status& last_error();
+
+// Devices and contexts
+
+struct context {
+  int device = 0;
+};
+
+bool is_device(int device);
+std::array<unsigned char, 16> uuid(int device);
+context* primary_context(int device);
+/// The top of this thread's stack, or null.
+context* current_context();
+/// The same, after binding device 0 if there is none, as runtime calls do.
+context* bound_context();
+void set_context(context* wanted);
+void push_context(context* wanted);
+context* pop_context();
+
+// Streams and events. A stream handle may be null, 1 (legacy) or 2 (per thread).
+
+using work = std::function<void()>;
+
+struct stream_info {
+  context* owner = nullptr;
+  bool non_blocking = false;
+  unsigned long long id = 0;
+};
+
+status create_stream(void** handle, bool non_blocking);
+status destroy_stream(void* handle);
+status describe_stream(void* handle, stream_info& info);
+status synchronize_stream(void* handle);
+status query_stream(void* handle);
+status synchronize_device();
+/// Queues the driver's own work, which a lost device drops.
+status enqueue(void* stream, work job);
+/// Queues the user's code, which may not call the API. A lost device drops it, unless `always`.
+status launch(void* stream, work job, bool always = false);
+/// Returns a test for whether all the work queued so far, on any stream, is over.
+std::function<bool()> all_work_so_far();
+
+status create_event(void** handle, bool releases_to_system);
+status destroy_event(void* handle);
+status record_event(void* handle, void* stream);
+status synchronize_event(void* handle);
+status query_event(void* handle);
+status wait_for_event(void* stream, void* handle);
+/// From now on the host sees a kernel's writes after an event only if it releases to the system.
+void note_coarse_grained_memory();
+
+// Memory
+
+enum class space { pageable, device, imported, pinned, registered };
+
+struct region {
+  space where = space::pageable;
+  std::byte* base = nullptr;
+  std::size_t bytes = 0;
+  context* owner = nullptr;
+
+  [[nodiscard]] bool on_device() const {
+    return where == space::device || where == space::imported;
+  }
+};
+
+/// The values of `cudaMemcpyKind` and `hipMemcpyKind`.
+enum class direction { host_to_host, host_to_device, device_to_host, device_to_device, inferred };
+
+struct rectangle {
+  void* to;
+  std::size_t to_pitch;
+  const void* from;
+  std::size_t from_pitch;
+  std::size_t width;
+  std::size_t height;
+};
+
+region locate(const void* address);
+std::size_t free_device_bytes();
+status allocate(void** address, std::size_t bytes, space where);
+status register_host(void* address, std::size_t bytes);
+/// Frees or unregisters, without waiting. Work that touches the memory afterwards is reported.
+status release(void* address, space where);
+/// Reports writes to released memory by work that has ended since.
+void inspect_released_memory();
+status copy(const rectangle& shape, direction way, void* stream, bool asynchronous);
+status fill(void* address, int value, std::size_t bytes, void* stream);
+
+// Memory shared with Vulkan, which is known by the file behind its descriptor
+
+void offer_export(int descriptor, int device, std::size_t bytes, bool dedicated);
+/// Returns false if CUDA still has the memory imported.
+bool withdraw_export(int descriptor);
+status import_memory(void** handle, int descriptor, std::size_t bytes, bool dedicated);
+status map_imported(void** address, void* handle, std::size_t offset, std::size_t bytes);
+status destroy_imported(void* handle);
+bool has_shut_down();
+
+}  // namespace standin::gpu

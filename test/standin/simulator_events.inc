@@ -1,0 +1,58 @@
+// Events, over the scheduler of simulator_streams.cpp.
+
+namespace standin::gpu {
+
+status create_event(void** handle, bool releases_to_system) {
+  const lock held{state().mutex};
+  *handle = state().new_handle();
+  state().events[*handle] = {bound_context(), releases_to_system, false, {}};
+  count_handle("event", 1);
+  return status::ok;
+}
+
+status destroy_event(void* handle) {
+  return with_event(handle, [&](event&, lock&) {
+    state().events.erase(handle);
+    count_handle("event", -1);
+    return status::ok;
+  });
+}
+
+status record_event(void* handle, void* stream_handle) {
+  return with_event(handle, [&](event& target, lock&) {
+    const stream_ptr line = find_stream(stream_handle);
+    if (!line) return misuse("no such stream", status::invalid_handle);
+    if (line->info.owner != target.owner) {
+      return misuse("the event and the stream are of different contexts", status::invalid_handle);
+    }
+    if (target.releases_to_system) line->unreleased_writes = false;
+    target.hides_writes = line->unreleased_writes;
+    target.mark = append(line, {});
+    return status::ok;
+  });
+}
+
+status synchronize_event(void* handle) {
+  return with_event(handle, [](const event& target, lock& held) {
+    // NOLINTNEXTLINE(performance-unnecessary-copy-initialization): it may be destroyed in the wait.
+    const event snapshot = target;
+    return snapshot.mark ? observe(snapshot, await(held, {snapshot.mark})) : status::ok;
+  });
+}
+
+status query_event(void* handle) {
+  return with_event(handle, [](const event& target, lock&) {
+    return target.mark ? observe(target, poll({target.mark})) : status::ok;
+  });
+}
+
+status wait_for_event(void* stream_handle, void* handle) {
+  return with_event(handle, [&](const event& target, lock&) {
+    const stream_ptr line = find_stream(stream_handle);
+    if (!line) return misuse("no such stream", status::invalid_handle);
+    append(line, {}, target.mark);
+    return status::ok;
+  });
+}
+
+}  // namespace standin::gpu
