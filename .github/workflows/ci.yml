@@ -1,0 +1,27 @@
+name: CI
+
+on: [push, pull_request]
+
+permissions:
+  contents: read
+
+jobs:
+  ci:
+    runs-on: ubuntu-24.04
+    container: debian:12
+    timeout-minutes: 45
+    steps:
+      - uses: actions/checkout@v4
+      - run: .ci/run
+
+  full-check:
+    runs-on: ubuntu-24.04
+    container: debian:12
+    timeout-minutes: 45
+    strategy:
+      fail-fast: false
+      matrix:
+        stages: [asan, tsan, compilers clhpp fuzz]
+    steps:
+      - uses: actions/checkout@v4
+      - run: scripts/full-check ${{ matrix.stages }}

@@ -1,0 +1,109 @@
+# shellcheck shell=bash
+# The stages of scripts/full-check that read the code without running it.
+
+warnings=(-Wall -Wextra -Wpedantic -Wconversion -Wshadow -Werror)
+
+# Leaves the compilation database, and each SDK's flags in sdk/, in build/check.
+configure() {
+  install_test_tools "$@"
+  cmake --preset check -DSEAM_WERROR=ON --log-level=WARNING > /dev/null
+}
+
+# Prints a header's API, which is `seam` for the vendor-free ones.
+api_of() {
+  case $1 in
+    include/seam/opencl*) echo opencl ;;
+    include/seam/hip*) echo hip ;;
+    include/seam/cuda*) echo cuda ;;
+    include/seam/mpi*) echo mpi ;;
+    *) echo seam ;;
+  esac
+}
+
+# Prints the headers whose SDK is here.
+usable_headers() {
+  local header
+  for header in $(find include -name '*.hpp' | sort); do
+    if [ -e "build/check/sdk/$(api_of "$header")" ]; then
+      echo "$header"
+    else
+      say "Skipped $header: its SDK is missing"
+    fi
+  done
+}
+
+# Runs each line of its input as a command, several at a time.
+in_parallel() {
+  # shellcheck disable=SC2016
+  xargs -r -d '\n' -n 1 -P "$jobs" bash -c 'bash -c "$0" || { echo "FAILED: $0"; exit 1; }'
+}
+
+check_benchmarks() {
+  configure libbenchmark-dev libboost-dev
+  cmake --build build/check -j "$jobs" --target bench/all
+}
+
+check_format() {
+  install_packages clang-format-19 shellcheck
+  find include test bench examples conan -regex '.*\.\(cpp\|hpp\|h\|cu\|cuh\|hip\)' -print0 |
+    xargs -0 clang-format-19 --dry-run --Werror
+  grep -rlZE '^#!.*\b(ba)?sh\b' scripts .ci test/support |
+    xargs -0 shellcheck --external-sources --check-sourced --source-path=scripts --severity=warning
+}
+
+# Over the merged sources: parsing the standard library and Catch2 is most of the cost of each.
+check_tidy() {
+  configure clang-tidy-19 python3 libbenchmark-dev
+  run-clang-tidy-19 -p build/check -j "$jobs" -quiet -checks=-bugprone-suspicious-include \
+    '^(?!.*/_deps/).*\.(cpp|cxx)$' 2>&1 | sed -uE '/^([0-9]+ warnings? generated\.)?$/d'
+}
+
+check_headers() {
+  local header compiler
+  configure clang-19
+  for header in $(usable_headers); do
+    for compiler in g++ clang++-19; do
+      echo "echo '#include <${header#include/}>' | $compiler -std=c++20 ${warnings[*]} -Iinclude" \
+        "@build/check/sdk/$(api_of "$header") -fsyntax-only -x c++ -"
+    done
+  done | in_parallel
+}
+
+check_compilers() {
+  local header api source flags compiler standard sources=build/check/all-headers
+  configure clang-16 clang-19 hipcc rocm-device-libs
+  local compilers=(g++ clang++-16 clang++-19)
+  if command -v micromamba > /dev/null; then
+    conda_environment gcc13 gxx=13
+    # It has a system root of its own, in which there are no SDKs.
+    compilers+=("build/conda/gcc13/bin/g++ -idirafter /usr/include")
+  else
+    say "Skipped g++ 13: it comes from conda-forge; install micromamba"
+  fi
+  rm -rf $sources && mkdir $sources
+  for header in $(usable_headers); do
+    echo "#include <${header#include/}>" >> "$sources/$(api_of "$header").cpp"
+  done
+  for source in "$sources"/*.cpp; do
+    api=$(basename "$source" .cpp)
+    flags="-Iinclude $(xargs < "build/check/sdk/$api") $source"
+    for compiler in "${compilers[@]}"; do
+      for standard in 20 2b; do
+        echo "$compiler -std=c++$standard ${warnings[*]} -fsyntax-only $flags"
+      done
+    done
+    case $api in seam | hip)
+      echo "hipcc -std=c++20 --offload-arch=gfx90a -c -o $sources/$api.hip.o -x hip $flags" ;;
+    esac
+    case $api in seam | cuda | opencl)
+      [ -e build/check/sdk/nvcc ] || { say "Skipped nvcc for $api: not here" && continue; }
+      echo "nvcc -std=c++20 -Werror all-warnings -c -o $sources/$api.cu.o -x cu $flags" ;;
+    esac
+  done | in_parallel
+}
+
+check_reference() {
+  install_packages doxygen
+  mkdir -p build
+  doxygen docs/Doxyfile
+}

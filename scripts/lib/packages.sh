@@ -1,0 +1,86 @@
+# shellcheck shell=bash
+# The stages of scripts/full-check that use seam as its users do, from outside the checkout.
+
+# Copies what a package holds, and the user's project, to a fresh folder, and moves there.
+leave_checkout() {
+  install_essentials git
+  outside=$(mktemp -d)
+  trap 'rm -rf "$outside"' EXIT
+  mkdir "$outside/seam"
+  cp -r CMakeLists.txt LICENSE bench cmake conan examples include test "$outside/seam"
+  cp -r test/package/consumer "$outside"
+  cd "$outside" || exit
+}
+
+# consume WAY [CMAKE OPTIONS]
+consume() {
+  say "-- $1"
+  cmake -S consumer -B "$1" -G Ninja --log-level=WARNING -DWAY="$1" "${@:2}"
+  cmake --build "$1" -j "$jobs"
+  "$1/consumer"
+}
+
+# refused REGEX [CMAKE OPTIONS]: find_package must fail, with these words.
+refused() {
+  local output
+  rm -rf refused
+  if output=$(cmake -S consumer -B refused -G Ninja -DWAY=find_package "${@:2}" 2>&1); then
+    die "find_package accepted ${*:2}"
+  fi
+  tr -s ' \n' ' ' <<< "$output" | grep -E "$1" > /dev/null || die "'$1' is not in: $output"
+}
+
+check_packages() {
+  leave_checkout
+  git -C seam init -q
+  git -C seam add .
+  git -C seam -c user.name=seam -c user.email=seam@localhost commit -q -m "The tree under test"
+  consume fetch_content -DSEAM_URL="file://$outside/seam"
+  consume add_subdirectory -DSEAM_FOLDER="$outside/seam"
+
+  say "-- plain -I"
+  g++ -std=c++20 -I seam/include consumer/*.cpp -lOpenCL -o plain
+  ./plain
+
+  cmake -S seam -B seam/build -G Ninja --log-level=WARNING -DSEAM_APIS= \
+    -DSEAM_BUILD_TESTS=OFF -DSEAM_BUILD_EXAMPLES=OFF -DSEAM_BUILD_BENCHMARKS=OFF
+  cmake --install seam/build --prefix "$outside/installed" > /dev/null
+  # The package must work from a new place, with its source gone.
+  mv installed moved
+  rm -rf seam
+  local prefix=-DCMAKE_PREFIX_PATH=$outside/moved
+  consume find_package "$prefix"
+  refused 'seam::opencl is unavailable: .* install ocl-icd' "$prefix" \
+    -DCMAKE_DISABLE_FIND_PACKAGE_OpenCL=ON
+  refused 'compatible with requested version' "$prefix" -DSEAM_VERSION=99
+}
+
+check_conan() {
+  if ! command -v conan > /dev/null; then
+    conda_environment conan 'conan>=2'
+    PATH=$PATH:$root/build/conda/conan/bin
+  fi
+  install_packages make
+  leave_checkout
+  export CONAN_HOME=$outside/conan-home
+  conan profile detect -vwarning > /dev/null
+  conan create seam/conan --no-remote -vwarning -s compiler.cppstd=20 -o 'seam/*:opencl=True'
+}
+
+# Debian's CLHPP does not compile with minimum version 120 and a later target.
+check_clhpp() {
+  local settings=('') versions setting order n=0
+  leave_checkout
+  for versions in 120:120 200:110 300:200; do
+    setting="-DCL_HPP_TARGET_OPENCL_VERSION=${versions%:*}"
+    setting+=" -DCL_HPP_MINIMUM_OPENCL_VERSION=${versions#*:}"
+    settings+=("$setting" "$setting -DCL_HPP_ENABLE_EXCEPTIONS")
+  done
+  for setting in "${settings[@]}"; do
+    for order in '' -DCLHPP_FIRST; do
+      n=$((n + 1))
+      echo "g++ -std=c++20 ${warnings[*]} -I seam/include $setting $order" \
+        "seam/test/package/clhpp_settings.cpp -lOpenCL -o $n && ./$n"
+    done
+  done | in_parallel
+}

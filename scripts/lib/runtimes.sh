@@ -1,0 +1,48 @@
+# shellcheck shell=bash
+# The stages of scripts/full-check that run the code: plainly, sanitized, or on another runtime.
+
+check_test() { scripts/test; }
+
+sanitized() {
+  install_test_tools
+  cmake --preset "$1"
+  cmake --build "build/$1" -j "$jobs" --target test/all examples/all
+  ctest --preset "$1" -j "$jobs" -LE "$2"
+  report_skips "build/$1"
+}
+
+# OpenMPI is not instrumented, and keeps its allocations to the end.
+check_asan() { sanitized asan 'compile_fail|mpi'; }
+
+# Nor is PoCL, whose own threads would all look like races.
+check_tsan() { sanitized tsan 'compile_fail|mpi|opencl'; }
+
+on_runtime() {
+  local prefix=$root/build/conda/$1
+  conda_environment "$@"
+  configure
+  cmake --build build/check -j "$jobs" --target test/all examples/all
+  # A runtime built against a newer libstdc++ cannot be opened once the system's is loaded.
+  OCL_ICD_VENDORS=$prefix/etc/OpenCL/vendors LD_PRELOAD=$prefix/lib/libstdc++.so.6 \
+    SEAM_EXPECT=cl_buffer,cl_svm ctest --preset check -j "$jobs" -L opencl -LE standin
+  report_skips build/check
+}
+
+check_pocl7() { on_runtime pocl7 pocl-cpu=7.1; }
+
+check_intel() { on_runtime intel intel-opencl-rt; }
+
+check_fuzz() {
+  local source name
+  install_packages clang-19 libclang-rt-19-dev
+  for source in test/fuzz/*.cpp; do
+    name=$(basename "$source" .cpp)
+    mkdir -p "build/fuzz/$name.corpus"
+    clang++-19 -std=c++20 -O1 -g1 -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all \
+      -Iexamples "$source" -o "build/fuzz/$name"
+    # The limits make a reader that believes an absurd size a finding.
+    "build/fuzz/$name" -max_total_time="${SEAM_FUZZ_SECONDS:-30}" -malloc_limit_mb=16 -timeout=5 \
+      -verbosity=0 -print_final_stats=1 -artifact_prefix=build/fuzz/ \
+      "build/fuzz/$name.corpus" "test/fuzz/seeds/$name"
+  done
+}
