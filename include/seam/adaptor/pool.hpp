@@ -6,7 +6,7 @@
 
 #include <seam/adaptor/detail/pool_cache.hpp>
 #include <seam/adaptor/detail/pool_driver.hpp>
-#include <seam/adaptor/pool_budget.hpp>
+#include <seam/adaptor/pool_options.hpp>
 #include <seam/core/basic_policy.hpp>
 
 namespace seam {

@@ -9,25 +9,13 @@
 #include <utility>
 
 #include <seam/core/detail/domain.hpp>
+#include <seam/core/detail/internals.hpp>
 #include <seam/core/driver_traits.hpp>
 #include <seam/core/size.hpp>
 
 namespace seam {
 
 namespace detail {
-
-/// The library's own way into the private parts of its public types.
-struct internals {
-  template <class T>
-  static decltype(auto) of(T&& object) noexcept {
-    return std::forward<T>(object).internal();
-  }
-
-  template <class T, class... Args>
-  static T make(Args&&... args) {
-    return T{std::forward<Args>(args)...};
-  }
-};
 
 template <driver D>
 [[gnu::noinline]] std::invalid_argument refuse_free(D& device, const void* pointer) {

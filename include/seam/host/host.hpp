@@ -3,7 +3,8 @@
 #include <utility>
 
 #include <seam/core/basic_policy.hpp>
-#include <seam/host/host_driver.hpp>
+#include <seam/host/detail/host_driver.hpp>
+#include <seam/host/host_options.hpp>
 
 namespace seam {
 

@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include <seam/core/detail/internals.hpp>
 #include <seam/host/detail/stager.hpp>
 #include <seam/host/detail/staging_link.hpp>
 #include <seam/host/staging_options.hpp>
@@ -46,11 +47,10 @@ class staging_engine {
   /// @throws error if the driver refuses.
   bool order_queue_after(transfer& job) const { return state_->order_queue_after(job); }
 
-  /// @cond INTERNAL
-  [[nodiscard]] detail::stager<Link>& state() const noexcept { return *state_; }
-  /// @endcond
-
  private:
+  friend detail::internals;
+  [[nodiscard]] detail::stager<Link>& internal() const noexcept { return *state_; }
+
   std::shared_ptr<detail::stager<Link>> state_;
 };
 

@@ -1,155 +1,14 @@
 #pragma once
 
-#include <atomic>
 #include <cstddef>
-#include <cstring>
 
-#include <seam/core/size.hpp>
-
-// Assembly rather than intrinsics: it needs no compiler flag, and <immintrin.h> would cost every
-// user more compile time than the rest of this library.
-#if defined(__x86_64__) && defined(__GNUC__) && !defined(__CUDA_ARCH__) && \
-    !defined(__HIP_DEVICE_COMPILE__)
-#define SEAM_DETAIL_X86
-#endif
+#include <seam/host/detail/line_copy.hpp>
 
 namespace seam {
-namespace detail {
-
-/// The instruction sets of the streaming copies. A CPU that has one has those before it.
-enum class stream_isa : unsigned char { portable, sse41, avx2, avx512 };
-
-inline constexpr std::size_t line_bytes = 64;
-
-inline stream_isa best_stream_isa() noexcept {
-  static const stream_isa best = [] {
-#ifdef SEAM_DETAIL_X86
-    __builtin_cpu_init();  // A static constructor may get here before the runtime's own has run.
-    if (__builtin_cpu_supports("avx512f")) return stream_isa::avx512;
-    if (__builtin_cpu_supports("avx2")) return stream_isa::avx2;
-    if (__builtin_cpu_supports("sse4.1")) return stream_isa::sse41;
-#endif
-    return stream_isa::portable;
-  }();
-  return best;
-}
-
-#ifdef SEAM_DETAIL_X86
-// clang-format off
-// vzeroupper changes all sixteen registers.
-#define SEAM_DETAIL_EACH_LINE(line, after)                                                       \
-  asm volatile("1:;" line "add $64, %0; add $64, %1; dec %2; jnz 1b;" after                      \
-               : "+r"(to), "+r"(from), "+r"(lines) :                                             \
-               : "memory", "cc", "xmm0", "xmm1", "xmm2", "xmm3", "xmm4", "xmm5", "xmm6", "xmm7", \
-                 "xmm8", "xmm9", "xmm10", "xmm11", "xmm12", "xmm13", "xmm14", "xmm15");          \
-  return
-#define SEAM_DETAIL_COPY_LINES(load, store)                                                      \
-  if (isa == stream_isa::avx512) {                                                               \
-    SEAM_DETAIL_EACH_LINE("v" load " (%1), %%zmm0; v" store " %%zmm0, (%0);", "vzeroupper");     \
-  }                                                                                              \
-  if (isa == stream_isa::avx2) {                                                                 \
-    SEAM_DETAIL_EACH_LINE("v" load " (%1), %%ymm0; v" load " 32(%1), %%ymm1;"                    \
-                          "v" store " %%ymm0, (%0); v" store " %%ymm1, 32(%0);", "vzeroupper");  \
-  }                                                                                              \
-  if (isa == stream_isa::sse41) {                                                                \
-    SEAM_DETAIL_EACH_LINE(load " (%1), %%xmm0;" load " 16(%1), %%xmm1;"                          \
-                          load " 32(%1), %%xmm2;" load " 48(%1), %%xmm3;"                        \
-                          store " %%xmm0, (%0);" store " %%xmm1, 16(%0);"                        \
-                          store " %%xmm2, 32(%0);" store " %%xmm3, 48(%0);", "");                \
-  }
-// clang-format on
-#else
-#define SEAM_DETAIL_COPY_LINES(load, store) static_cast<void>(isa);
-#endif
-
-/// `to` is aligned to a line.
-inline void store_lines(std::byte* to, const std::byte* from, std::size_t lines,
-                        stream_isa isa) noexcept {
-  if (lines == 0) return;
-  SEAM_DETAIL_COPY_LINES("movups", "movntdq")
-  std::memcpy(to, from, lines * line_bytes);
-}
-
-/// `from` is aligned to a line.
-inline void load_lines(std::byte* to, const std::byte* from, std::size_t lines,
-                       stream_isa isa) noexcept {
-  if (lines == 0) return;
-  SEAM_DETAIL_COPY_LINES("movntdqa", "movups")
-  std::memcpy(to, from, lines * line_bytes);
-}
-
-/// Moves a range from this core's caches to the shared one, where a device reaches it at full
-/// speed. Processors that lack the instruction skip it.
-inline void demote_lines([[maybe_unused]] const std::byte* from,
-                         [[maybe_unused]] std::size_t bytes) noexcept {
-#ifdef SEAM_DETAIL_X86
-  for (std::size_t at = 0; at < bytes; at += line_bytes)
-    asm volatile("cldemote (%0)" : : "r"(from + at));
-#endif
-}
-
-/// Orders loads and stores of every memory type, the weakly ordered ones included.
-inline void full_fence() noexcept {
-#ifdef SEAM_DETAIL_X86
-  asm volatile("mfence" ::: "memory");
-#elif defined(__aarch64__) && !defined(__CUDA_ARCH__) && !defined(__HIP_DEVICE_COMPILE__)
-  asm volatile("dsb sy" ::: "memory");
-#else
-  std::atomic_thread_fence(std::memory_order_seq_cst);
-#endif
-}
-
-/// How many of `bytes` at `address` come before the next line boundary.
-inline std::size_t head_bytes(const void* address, std::size_t bytes) noexcept {
-  const std::size_t gap = (line_bytes - address_of(address) % line_bytes) % line_bytes;
-  return gap < bytes ? gap : bytes;
-}
-
-/// `stream_store` without its fence, for callers that fence once after many rows.
-inline void stream_store_unfenced(std::byte* to, const std::byte* from, std::size_t bytes,
-                                  stream_isa isa = best_stream_isa()) noexcept {
-  const std::size_t head = head_bytes(to, bytes);
-  const std::size_t tail = (bytes - head) % line_bytes;
-  if (head != 0) std::memcpy(to, from, head);
-  store_lines(to + head, from + head, (bytes - head) / line_bytes, isa);
-  if (tail != 0) std::memcpy(to + bytes - tail, from + bytes - tail, tail);
-}
-
-/// A ragged end is fetched as its whole line: that cannot fault, and it crosses the bus once where
-/// ordinary loads would cross it once each.
-inline void load_within_line(std::byte* to, const std::byte* from, std::size_t bytes,
-                             stream_isa isa) noexcept {
-  if (bytes == 0) return;
-  if (isa == stream_isa::portable) {
-    std::memcpy(to, from, bytes);
-    return;
-  }
-  alignas(line_bytes) std::byte line[line_bytes];
-  const std::size_t skew = address_of(from) % line_bytes;
-  load_lines(line, reinterpret_cast<const std::byte*>(address_of(from) - skew), 1, isa);
-  std::memcpy(to, line + skew, bytes);
-}
-
-inline void stream_load_unfenced(std::byte* to, const std::byte* from, std::size_t bytes,
-                                 stream_isa isa = best_stream_isa()) noexcept {
-  const std::size_t head = head_bytes(from, bytes);
-  const std::size_t tail = (bytes - head) % line_bytes;
-  load_within_line(to, from, head, isa);
-  load_lines(to + head, from + head, (bytes - head) / line_bytes, isa);
-  load_within_line(to + bytes - tail, from + bytes - tail, tail, isa);
-}
-
-}  // namespace detail
 
 /// Sends this thread's streaming and write-combined stores on their way before any later store.
 /// It does not wait for them to arrive, and does nothing for the stores of other threads.
-inline void store_fence() noexcept {
-#ifdef SEAM_DETAIL_X86
-  asm volatile("sfence" ::: "memory");
-#else
-  detail::full_fence();
-#endif
-}
+inline void store_fence() noexcept { detail::fence_stores(); }
 
 /// `memcpy` that writes past the cache, then `store_fence`: for mapped device memory, and for
 /// memory that a device reads next. Any alignment and any size, 0 too.
@@ -168,7 +27,3 @@ inline void stream_load(void* to, const void* from, std::size_t bytes) noexcept 
 }
 
 }  // namespace seam
-
-#undef SEAM_DETAIL_COPY_LINES
-#undef SEAM_DETAIL_EACH_LINE
-#undef SEAM_DETAIL_X86

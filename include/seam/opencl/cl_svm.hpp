@@ -5,7 +5,8 @@
 #include <utility>
 
 #include <seam/core/basic_policy.hpp>
-#include <seam/opencl/cl_svm_driver.hpp>
+#include <seam/opencl/detail/cl_svm_driver.hpp>
+#include <seam/opencl/svm_grain.hpp>
 
 #if CL_HPP_TARGET_OPENCL_VERSION >= 200
 

@@ -5,11 +5,9 @@
 #include <optional>
 #include <span>
 
-namespace seam {
+#include <seam/core/detail/internals.hpp>
 
-namespace detail {
-struct internals;
-}
+namespace seam {
 
 /// Watches and stops a pipeline, from any thread or from the pipeline's own function.
 class pipeline_control {

@@ -7,8 +7,8 @@
 #include <string>
 #include <utility>
 
+#include <seam/adaptor/detail/pool_budget.hpp>
 #include <seam/adaptor/detail/segment_heap.hpp>
-#include <seam/adaptor/pool_budget.hpp>
 #include <seam/core/driver_traits.hpp>
 #include <seam/core/error.hpp>
 #include <seam/core/error_handler.hpp>

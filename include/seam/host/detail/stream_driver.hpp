@@ -95,7 +95,7 @@ class stream_driver {
   /// Stages a copy to or from `host`, unless `unstaged()` is faster.
   template <class Byte, class Copy>
   void exchange(std::span<Byte> host, std::byte* device, bool idle, Copy unstaged) {
-    engine_.state().copy(host, device, [&] { return idle ? fence{} : record(); }, unstaged);
+    internals::of(engine_).copy(host, device, [&] { return idle ? fence{} : record(); }, unstaged);
   }
 
   /// For a driver whose memory is the host's own, so that staging would copy everything twice.

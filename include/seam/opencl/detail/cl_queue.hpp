@@ -125,7 +125,7 @@ class cl_queue {
   template <class Byte, class Native, class Copy>
   void exchange(std::span<Byte> host, const Native& memory, std::size_t offset,
                 Copy blocking_copy) const {
-    auto& stager = engine_.state();
+    auto& stager = internals::of(engine_);
     const auto by_driver = [&] {
       if (stager.site().shares_memory()) return blocking_copy(host.data(), offset, host.size());
       bounce(host, [&](std::byte* piece, std::size_t at, std::size_t bytes) {

@@ -3,7 +3,6 @@
 #include <cstddef>
 #include <cstring>
 #include <new>
-#include <optional>
 #include <span>
 #include <stdexcept>
 #include <string>
@@ -11,23 +10,11 @@
 #include <seam/core/detail/region_copy.hpp>
 #include <seam/core/driver.hpp>
 #include <seam/core/error.hpp>
-#include <seam/host/host_pages.hpp>
+#include <seam/host/detail/page_run.hpp>
+#include <seam/host/host_options.hpp>
 #include <seam/host/thread_engine.hpp>
 
-namespace seam {
-
-/// Where the `host` policy puts its memory. With huge pages or a node, each allocation takes whole
-/// pages, so put a `pool` on top for small ones.
-struct host_options {
-  std::size_t alignment = 64;           ///< The least alignment; a power of two.
-  huge_pages pages = huge_pages::none;  ///< The page size.
-  std::optional<unsigned> numa_node{};  ///< The node to bind to, such as high-bandwidth memory.
-};
-
-/// The `host` policy's queue. A kernel there is a function call, so it is always empty.
-struct host_queue {};
-
-namespace detail {
+namespace seam::detail {
 
 class host_driver {
  public:
@@ -128,5 +115,4 @@ class host_driver {
 
 static_assert(driver<host_driver>);
 
-}  // namespace detail
-}  // namespace seam
+}  // namespace seam::detail

@@ -2,21 +2,11 @@
 
 #include <array>
 #include <cstddef>
-#include <limits>
 
 #include <seam/adaptor/detail/size_classes.hpp>
+#include <seam/adaptor/pool_options.hpp>
 
-namespace seam {
-
-/// The settings of a `pool`.
-struct pool_options {
-  /// The most bytes that it may hold from upstream.
-  std::size_t limit = std::numeric_limits<std::size_t>::max();
-  /// The least size of a slab, where allocations can be split. Slabs grow with the pool.
-  std::size_t slab_bytes = std::size_t{4} << 20U;
-};
-
-namespace detail {
+namespace seam::detail {
 
 /// How much a pool holds before it prefers recycling to growing: a little over the peak in use.
 /// Having to buy again a size that it gave back raises that, so a repeating workload settles.
@@ -81,5 +71,4 @@ class pool_budget {
   std::array<unsigned, size_classes::count> given_back_{};
 };
 
-}  // namespace detail
-}  // namespace seam
+}  // namespace seam::detail

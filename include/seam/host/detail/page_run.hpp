@@ -14,17 +14,9 @@
 
 #include <seam/core/error.hpp>
 #include <seam/core/size.hpp>
+#include <seam/host/host_options.hpp>
 
-namespace seam {
-
-/// Which pages back the `host` policy's memory.
-enum class huge_pages : unsigned char {
-  none,         ///< Whatever the heap has.
-  transparent,  ///< Aligned to 2 MiB and advised; the kernel may still use small pages.
-  reserved,     ///< From the reserved pool of 2 MiB pages, or else `out_of_memory`.
-};
-
-namespace detail {
+namespace seam::detail {
 
 /// Whole pages from the operating system.
 struct page_run {
@@ -93,5 +85,4 @@ inline page_run map_pages(std::size_t, std::size_t, huge_pages, std::optional<un
 
 #endif
 
-}  // namespace detail
-}  // namespace seam
+}  // namespace seam::detail

@@ -13,23 +13,11 @@
 #include <seam/opencl/detail/cl_flags.hpp>
 #include <seam/opencl/detail/cl_queue.hpp>
 #include <seam/opencl/detail/cl_svm_mappings.hpp>
+#include <seam/opencl/svm_grain.hpp>
 
 #if CL_HPP_TARGET_OPENCL_VERSION >= 200
 
-namespace seam {
-
-/// How finely host and device share an SVM allocation.
-enum class svm_grain : unsigned char {
-  coarse,   ///< They take turns, and the guards map and unmap.
-  fine,     ///< They may hold different bytes at once, and the guards make no map call.
-  atomics,  ///< Fine-grained, and atomic operations work across the two.
-};
-
-inline constexpr svm_grain coarse = svm_grain::coarse;    ///< Short for `svm_grain::coarse`.
-inline constexpr svm_grain fine = svm_grain::fine;        ///< Short for `svm_grain::fine`.
-inline constexpr svm_grain atomics = svm_grain::atomics;  ///< Short for `svm_grain::atomics`.
-
-namespace detail {
+namespace seam::detail {
 
 /// NVIDIA's `clSVMAlloc` returns null, with memory to spare, when it overlaps with another thread's
 /// SVM call. So seam's own take turns, and a null is believed only once it has been repeated.
@@ -222,7 +210,6 @@ class cl_svm_driver : public cl_queue {
 
 static_assert(driver<cl_svm_driver<false>> && driver<cl_svm_driver<true>>);
 
-}  // namespace detail
-}  // namespace seam
+}  // namespace seam::detail
 
 #endif

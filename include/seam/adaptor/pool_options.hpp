@@ -1,0 +1,16 @@
+#pragma once
+
+#include <cstddef>
+#include <limits>
+
+namespace seam {
+
+/// The settings of a `pool`.
+struct pool_options {
+  /// The most bytes that it may hold from upstream.
+  std::size_t limit = std::numeric_limits<std::size_t>::max();
+  /// The least size of a slab, where allocations can be split. Slabs grow with the pool.
+  std::size_t slab_bytes = std::size_t{4} << 20U;
+};
+
+}  // namespace seam

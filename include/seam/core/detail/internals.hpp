@@ -1,0 +1,20 @@
+#pragma once
+
+#include <utility>
+
+namespace seam::detail {
+
+/// The library's own way into the private parts of its public types.
+struct internals {
+  template <class T>
+  static decltype(auto) of(T&& object) noexcept {
+    return std::forward<T>(object).internal();
+  }
+
+  template <class T, class... Args>
+  static T make(Args&&... args) {
+    return T{std::forward<Args>(args)...};
+  }
+};
+
+}  // namespace seam::detail
