@@ -79,9 +79,7 @@ class basic_policy {
   [[nodiscard]] void* allocate(size_arg bytes, size_arg alignment = alignof(std::max_align_t),
                                source_site where = source_site::here()) const {
     if (bytes == 0U) throw std::invalid_argument{"a raw allocation needs at least one byte"};
-    if (alignment == 0U || (alignment & (alignment - 1)) != 0) {
-      throw std::invalid_argument{"an alignment must be a power of two"};
-    }
+    detail::check_alignment(alignment);
     return domain_->acquire({detail::bytes_of<std::byte>(bytes), alignment, side::host, where})
         .host;
   }

@@ -119,4 +119,13 @@ concept driver =
       d.wait(fence);
     };
 
+namespace detail {
+
+/// What memory whose home is the host gets after `allocate`, and again before `deallocate`.
+constexpr handover lifetime_handover(std::size_t bytes, std::byte* host,
+                                     source_site where = {}) noexcept {
+  return {.bytes = bytes, .cause = handover_cause::lifetime, .host = host, .where = where};
+}
+
+}  // namespace detail
 }  // namespace seam

@@ -47,11 +47,17 @@ namespace detail {
 inline constexpr auto max_bytes =
     static_cast<std::size_t>(std::numeric_limits<std::ptrdiff_t>::max());
 
+inline constexpr std::size_t huge_page_bytes = std::size_t{2} << 20U;
+
 template <class T>
 constexpr std::size_t bytes_of(std::size_t count) {
   if (count > max_bytes / sizeof(T)) throw std::bad_array_new_length{};
   return count * sizeof(T);
 }
+
+// Not std::min and std::max, because <algorithm> is slow to compile.
+constexpr std::size_t smaller(std::size_t a, std::size_t b) noexcept { return b < a ? b : a; }
+constexpr std::size_t larger(std::size_t a, std::size_t b) noexcept { return a < b ? b : a; }
 
 constexpr std::size_t round_up(std::size_t value, std::size_t multiple) noexcept {
   return (value + multiple - 1) / multiple * multiple;
@@ -59,6 +65,21 @@ constexpr std::size_t round_up(std::size_t value, std::size_t multiple) noexcept
 
 inline std::uintptr_t address_of(const void* pointer) noexcept {
   return reinterpret_cast<std::uintptr_t>(pointer);
+}
+
+inline std::byte* aligned_up(void* address, std::size_t alignment) noexcept {
+  return static_cast<std::byte*>(address) +
+         (round_up(address_of(address), alignment) - address_of(address));
+}
+
+/// The largest power of two that divides `value`, which is not 0.
+constexpr std::size_t alignment_within(std::size_t value) noexcept { return value & (0 - value); }
+
+inline void check_alignment(std::size_t alignment) {
+  if (alignment == 0 || alignment_within(alignment) != alignment) {
+    throw std::invalid_argument{"an alignment must be a power of two, and " +
+                                std::to_string(alignment) + " is not"};
+  }
 }
 
 [[noreturn]] inline void throw_out_of_range(std::size_t offset, std::size_t count,

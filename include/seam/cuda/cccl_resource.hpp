@@ -2,7 +2,6 @@
 
 #include <concepts>
 #include <cstddef>
-#include <stdexcept>
 
 // Before CCCL 3.1, <cuda/memory_resource> is empty without this.
 #ifndef LIBCUDACXX_ENABLE_EXPERIMENTAL_MEMORY_RESOURCE
@@ -43,9 +42,7 @@ class cccl_resource {
   /// @throws std::bad_array_new_length, out_of_memory, error
   [[nodiscard]] void* allocate_sync(std::size_t bytes,
                                     std::size_t alignment = usual_alignment) const {
-    if (alignment == 0 || (alignment & (alignment - 1)) != 0) {
-      throw std::invalid_argument{"an alignment must be a power of two"};
-    }
+    detail::check_alignment(alignment);
     if (bytes == 0) return nullptr;
     auto& made = detail::internals::of(policy_).acquire(
         {detail::bytes_of<std::byte>(bytes), alignment, side::device, where_});

@@ -71,9 +71,5 @@ constexpr std::size_t volume(const coordinates<Rank>& extents) {
   return result;
 }
 
-// Not std::min and std::max, because <algorithm> is slow to compile.
-constexpr std::size_t smaller(std::size_t a, std::size_t b) noexcept { return b < a ? b : a; }
-constexpr std::size_t larger(std::size_t a, std::size_t b) noexcept { return a < b ? b : a; }
-
 }  // namespace detail
 }  // namespace seam

@@ -93,10 +93,9 @@ class checked_block {
 
   template <class Upstream>
   std::byte* open_window(const handover& change, Upstream& upstream) {
-    const std::size_t boundaries = alignment_ | change.offset;
     std::list<window> opened;
-    window& map =
-        opened.emplace_back(watch_->owner, request(), boundaries & (0 - boundaries), change);
+    window& map = opened.emplace_back(watch_->owner, request(),
+                                      alignment_within(alignment_ | change.offset), change);
     const auto bytes = map->pages.bytes();
     map.upstream = upstream(change);
     if (change.contents) {

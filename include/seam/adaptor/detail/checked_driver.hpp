@@ -14,8 +14,8 @@ namespace seam::detail {
 template <backend B>
 struct checked_memory {
   typename driver_of<B>::memory upstream;
-  std::unique_ptr<checked_block<void>>
-      block{};          // Null for the user's own array, which cannot be moved.
+  // Null for the user's own array, which cannot be moved.
+  std::unique_ptr<checked_block<void>> block{};
   bool padded = false;  // Whether canaries follow it in the device's memory.
 
   static auto& of(checked_memory& memory) noexcept { return memory.upstream; }
@@ -131,10 +131,9 @@ class checked_driver : public forwarding_driver<B, checked_memory<B>, checked_me
 
   // A policy may promise more alignment than a request names. Its address shows the most it can be.
   std::size_t alignment_of(memory& of, const allocation_request& request) const noexcept {
-    constexpr std::size_t huge_page = std::size_t{2} << 20U;
-    const std::size_t boundaries = address_of(device_address(of)) | huge_page;
-    const std::size_t seen = traits::pointers ? boundaries & (0 - boundaries) : 1;
-    return seen > request.alignment ? seen : request.alignment;
+    if (!traits::pointers) return request.alignment;
+    return larger(alignment_within(address_of(device_address(of)) | huge_page_bytes),
+                  request.alignment);
   }
 
   memory watch_over(memory made, const allocation_request& request) {
@@ -174,8 +173,8 @@ class checked_driver : public forwarding_driver<B, checked_memory<B>, checked_me
     try {
       base::read(of, of.block->request().bytes, found, true);
     } catch (...) {
-      return;  // The device is lost or has shut down. That is no finding, and no data depends on
-               // it.
+      // The device is lost or has shut down. That is no finding, and no data depends on it.
+      return;
     }
     check_padding(of, found);
   }

@@ -46,14 +46,14 @@ class guarded_pages {
   /// Once only.
   /// @throws out_of_memory
   void open(std::size_t bytes, std::size_t alignment) {
-    const std::size_t boundary = alignment > page_ ? alignment : page_;
+    const std::size_t boundary = larger(alignment, page_);
     const std::size_t usable = round_up(bytes, page_);
     const std::size_t length = usable + boundary + page_;
     void* const base = ::mmap(nullptr, length, PROT_NONE, anonymous, -1, 0);
     if (base == MAP_FAILED) refuse(bytes);
     base_ = static_cast<std::byte*>(base);
     length_ = length;
-    pages_ = {base_ + (round_up(address_of(base) + page_, boundary) - address_of(base)), usable};
+    pages_ = {aligned_up(base_ + page_, boundary), usable};
     bytes_ = pages_.subspan((usable - bytes) / alignment * alignment, bytes);
     if (!protect(0, usable, PROT_READ | PROT_WRITE)) refuse(bytes);
     set_canaries(before());

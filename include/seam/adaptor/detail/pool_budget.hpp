@@ -5,6 +5,7 @@
 
 #include <seam/adaptor/detail/size_classes.hpp>
 #include <seam/adaptor/pool_options.hpp>
+#include <seam/core/size.hpp>
 
 namespace seam::detail {
 
@@ -22,17 +23,15 @@ class pool_budget {
 
   /// Whether `more` bytes are too many even after giving back `idle` ones.
   [[nodiscard]] bool exceeded_by(std::size_t more, std::size_t idle = 0) const noexcept {
-    std::size_t allowance = peak_ + peak_ / 4 + extra_;
-    if (allowance < least_allowance) allowance = least_allowance;
-    if (allowance > limit()) allowance = limit();
-    return held_ - idle + more > allowance;
+    const std::size_t allowance = larger(peak_ + peak_ / 4 + extra_, least_allowance);
+    return held_ - idle + more > smaller(allowance, limit());
   }
 
   /// The slab to buy for a request that could share it.
   [[nodiscard]] std::size_t slab_for(std::size_t bytes) const noexcept {
-    std::size_t size = held_ / 16 > options_.slab_bytes ? held_ / 16 : options_.slab_bytes;
+    std::size_t size = larger(held_ / 16, options_.slab_bytes);
     if (!within_limit(size)) size = limit() - held_;
-    return size > bytes ? size : bytes;
+    return larger(size, bytes);
   }
 
   void observe(std::size_t in_use) noexcept {

@@ -157,7 +157,9 @@ class slab_store {
   void open(slab& made, const allocation_request& request) {
     made.memory.emplace(upstream_.allocate(request));
     try {
-      if (made.home == side::host) made.host = upstream_.to_host(*made.memory, lifetime_of(made));
+      if (made.home == side::host) {
+        made.host = upstream_.to_host(*made.memory, lifetime_handover(made.bytes, nullptr));
+      }
     } catch (...) {
       upstream_.deallocate(*made.memory);
       throw;
@@ -172,17 +174,15 @@ class slab_store {
     {
       const std::unique_ptr<slab> sold{whole->slab};
       if (sold->host != nullptr) {
-        insist_on([&] { upstream_.to_device(*sold->memory, lifetime_of(*sold)); });
+        insist_on([&] {
+          upstream_.to_device(*sold->memory, lifetime_handover(sold->bytes, sold->host));
+        });
       }
       upstream_.deallocate(*sold->memory);
     }
     lock.lock();
     budget_.gave_back(whole->bytes, unasked);
     return whole->bytes;
-  }
-
-  static handover lifetime_of(const slab& of) noexcept {
-    return {.bytes = of.bytes, .cause = handover_cause::lifetime, .host = of.host};
   }
 
   D& upstream_;

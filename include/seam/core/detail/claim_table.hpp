@@ -7,6 +7,7 @@
 #include <seam/core/detail/timeline.hpp>
 #include <seam/core/driver.hpp>
 #include <seam/core/error.hpp>
+#include <seam/core/size.hpp>
 
 namespace seam::detail {
 
@@ -114,7 +115,7 @@ class claim_table {
   }
 
   static void merge(claim& into, claim& from) noexcept {
-    const std::size_t end = into.end() > from.end() ? into.end() : from.end();
+    const std::size_t end = larger(into.end(), from.end());
     if (from.change.offset < into.change.offset) into.change.offset = from.change.offset;
     into.change.bytes = end - into.change.offset;
     if (from.writes()) into.change.mode = access_mode::read_write;

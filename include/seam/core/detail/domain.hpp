@@ -161,7 +161,8 @@ class domain : public std::enable_shared_from_this<domain<D>> {
     try {
       made = new block<D>{*this, request, std::move(memory)};
       if (request.home == side::host) {
-        made->host = driver.to_host(made->memory, lifetime_of(*made, request.where));
+        made->host =
+            driver.to_host(made->memory, lifetime_handover(made->capacity, nullptr, request.where));
         index.insert(made->host, made->capacity, made);
       } else {
         made->claims.prepare();
@@ -184,7 +185,8 @@ class domain : public std::enable_shared_from_this<domain<D>> {
     if (const std::byte* const other = second_address(freed)) index.erase(other, &freed);
     if (freed.host != nullptr) {
       index.erase(freed.host, &freed);
-      insist_on([&] { driver.to_device(freed.memory, lifetime_of(freed, {})); });
+      insist_on(
+          [&] { driver.to_device(freed.memory, lifetime_handover(freed.capacity, freed.host)); });
     }
     driver.deallocate(freed.memory);
     delete &freed;
@@ -205,11 +207,6 @@ class domain : public std::enable_shared_from_this<domain<D>> {
       }
     }
     return nullptr;
-  }
-
-  static handover lifetime_of(const block<D>& of, source_site where) noexcept {
-    return {
-        .bytes = of.capacity, .cause = handover_cause::lifetime, .host = of.host, .where = where};
   }
 
   retired_blocks<D> retired_{line};

@@ -9,6 +9,7 @@
 
 #include <seam/core/detail/loan_claim.hpp>
 #include <seam/core/device_slice.hpp>
+#include <seam/core/size.hpp>
 
 // Moves bytes to, from and between regions, in the order of the policy's queue.
 namespace seam::detail {
@@ -99,10 +100,10 @@ void copy_bytes(const region<From>& from, const region<To>& to, source_site wher
     }
   }
   if (!copied) {
-    const std::size_t step = to.bytes < bounce_bytes ? to.bytes : bounce_bytes;
+    const std::size_t step = smaller(to.bytes, bounce_bytes);
     const std::unique_ptr<std::byte[]> bounce{new std::byte[step]};
     for (std::size_t at = 0; at < to.bytes; at += step) {
-      const std::span piece{bounce.get(), to.bytes - at < step ? to.bytes - at : step};
+      const std::span piece{bounce.get(), smaller(to.bytes - at, step)};
       source.read(at, piece);
       target.write(at, piece);
     }
@@ -117,7 +118,7 @@ inline void repeat_pattern(std::span<std::byte> into, std::span<const std::byte>
   std::memmove(into.data(), pattern.data(), pattern.size());
   std::size_t step = pattern.size();
   for (std::size_t done = step; done < into.size();) {
-    const std::size_t bytes = into.size() - done < step ? into.size() - done : step;
+    const std::size_t bytes = smaller(into.size() - done, step);
     std::memcpy(into.data() + done, into.data(), bytes);
     done += bytes;
     if (step < cached_bytes) step = done;
@@ -131,12 +132,11 @@ void fill_bytes(const region<D>& to, std::span<const std::byte> pattern, source_
     target.device().fill(target.memory(), to.offset, to.bytes, pattern);
     target.enqueued();
   } else {
-    const std::size_t most = round_up(bounce_bytes, pattern.size());
-    const std::size_t step = to.bytes < most ? to.bytes : most;
+    const std::size_t step = smaller(to.bytes, round_up(bounce_bytes, pattern.size()));
     const std::unique_ptr<std::byte[]> bounce{new std::byte[step]};
     repeat_pattern({bounce.get(), step}, pattern);
     for (std::size_t at = 0; at < to.bytes; at += step) {
-      target.write(at, {bounce.get(), to.bytes - at < step ? to.bytes - at : step});
+      target.write(at, {bounce.get(), smaller(to.bytes - at, step)});
     }
   }
   target.finish();

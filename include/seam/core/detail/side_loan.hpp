@@ -29,11 +29,6 @@ class side_loan {
                                     part.bytes);
   }
 
-  /// Whether the earlier work is over. Like `wait` and `fence`, for any thread.
-  [[nodiscard]] bool ready() const { return line().poll(loan_.after); }
-
-  void wait() const { line().wait(loan_.after); }
-
   /// The root driver's fence behind the earlier work, or nothing if that is known to be over.
   [[nodiscard]] std::optional<typename D::fence> fence() const {
     return line().fence_behind(loan_.after);
@@ -45,7 +40,6 @@ class side_loan {
   }
 
   [[nodiscard]] std::size_t offset() const noexcept { return region_.offset; }
-  [[nodiscard]] std::size_t bytes() const noexcept { return region_.bytes; }
   [[nodiscard]] bool held() const noexcept { return loan_.claim.block() != nullptr; }
 
   /// Ends the loan; the engine's work is over.

@@ -90,11 +90,9 @@ struct cuda_api {
     check_cuda(cudaStreamWaitEvent(queue, mark, 0), "cudaStreamWaitEvent");
   }
 
-  static event create_event(event_wait how) {
-    const unsigned sleeps = how == event_wait::sleep ? cudaEventBlockingSync : 0;
+  static event create_event() {
     event made = nullptr;
-    check_cuda(cudaEventCreateWithFlags(&made, cudaEventDisableTiming | sleeps),
-               "cudaEventCreateWithFlags");
+    check_cuda(cudaEventCreateWithFlags(&made, cudaEventDisableTiming), "cudaEventCreateWithFlags");
     return made;
   }
   static void destroy_event(event mark) { check_cuda(cudaEventDestroy(mark), "cudaEventDestroy"); }

@@ -109,7 +109,7 @@ class vulkan_memory {
     auto range = vulkan_structure<VkMappedMemoryRange>(VK_STRUCTURE_TYPE_MAPPED_MEMORY_RANGE);
     range.memory = handle_;
     range.offset = offset - offset % heap_.atom;
-    range.size = (end < bytes_ ? end : bytes_) - range.offset;
+    range.size = smaller(end, bytes_) - range.offset;
     call(device().handle(), 1U, &range);
   }
 

@@ -9,22 +9,19 @@
 #include <seam/core/size.hpp>
 #include <seam/hip/detail/check.hpp>
 #include <seam/hip/hip_options.hpp>
-#include <seam/host/detail/replica.hpp>
 
 namespace seam::detail {
 
 /// Gives the advice that makes aliased memory fast, and counts what comes of it.
 class alias_adviser {
  public:
-  static constexpr std::size_t huge_page = std::size_t{2} << 20;
-
   /// Needs a scope.
   void advise(std::byte* start, std::size_t bytes, int device) {
     const bool coarse = advise_coarse_grain(start, bytes, device);
-    std::byte* const first = aligned_up(start, huge_page);
+    std::byte* const first = aligned_up(start, huge_page_bytes);
     const auto skipped = static_cast<std::size_t>(first - start);
-    const std::size_t pages = bytes > skipped ? (bytes - skipped) / huge_page : 0;
-    const bool huge = pages != 0 && madvise(first, pages * huge_page, MADV_HUGEPAGE) == 0;
+    const std::size_t pages = bytes > skipped ? (bytes - skipped) / huge_page_bytes : 0;
+    const bool huge = pages != 0 && madvise(first, pages * huge_page_bytes, MADV_HUGEPAGE) == 0;
 
     const std::lock_guard lock{mutex_};
     count(outcome_.coarse_grain, coarse);

@@ -138,9 +138,8 @@ struct hip_api {
   }
 
   /// Without the release to the system, an event does not make coarse-grained data visible.
-  static event create_event(event_wait how) {
-    unsigned flags = hipEventDisableTiming | hipEventReleaseToSystem;
-    if (how == event_wait::sleep) flags |= hipEventBlockingSync;
+  static event create_event() {
+    constexpr unsigned flags = hipEventDisableTiming | hipEventReleaseToSystem;
     event made = nullptr;
     check_hip(hipEventCreateWithFlags(&made, flags), "hipEventCreateWithFlags");
     return made;

@@ -33,9 +33,9 @@ class hip_driver : public replicating_driver<hip_api> {
   [[nodiscard]] memory allocate(const allocation_request& request) {
     if (!mode_.aliases) return base::allocate(request);
     const std::size_t least =
-        request.bytes >= alias_adviser::huge_page ? alias_adviser::huge_page : runtime_alignment;
+        request.bytes >= huge_page_bytes ? huge_page_bytes : runtime_alignment;
     memory made;
-    made.add_pageable_storage(request.bytes, request.alignment > least ? request.alignment : least);
+    made.add_pageable_storage(request.bytes, larger(request.alignment, least));
     return alias(std::move(made), request);
   }
 

@@ -2,14 +2,12 @@
 
 #include <cstddef>
 #include <cstring>
-#include <new>
 #include <span>
-#include <stdexcept>
 #include <string>
 
 #include <seam/core/detail/region_copy.hpp>
 #include <seam/core/driver.hpp>
-#include <seam/core/error.hpp>
+#include <seam/host/detail/heap_storage.hpp>
 #include <seam/host/detail/page_run.hpp>
 #include <seam/host/host_options.hpp>
 #include <seam/host/thread_engine.hpp>
@@ -29,9 +27,7 @@ class host_driver {
   static constexpr bool transparent = true;
 
   explicit host_driver(const host_options& options) : options_{options} {
-    if (options.alignment == 0 || (options.alignment & (options.alignment - 1)) != 0) {
-      throw std::invalid_argument{"host_options::alignment must be a power of two"};
-    }
+    check_alignment(options.alignment);
     if (maps_pages()) {  // Finds out now what the kernel refuses. Reserved pages may come later.
       const bool advise = options.pages == huge_pages::transparent;
       unmap_pages(map_pages(1, 1, advise ? options.pages : huge_pages::none, options.numa_node));
@@ -51,16 +47,10 @@ class host_driver {
   [[nodiscard]] std::size_t granule() const noexcept { return options_.alignment; }
 
   [[nodiscard]] memory allocate(const allocation_request& request) const {
-    const std::size_t alignment =
-        request.alignment > options_.alignment ? request.alignment : options_.alignment;
+    const std::size_t alignment = larger(request.alignment, options_.alignment);
     if (maps_pages())
       return {map_pages(request.bytes, alignment, options_.pages, options_.numa_node)};
-    void* const start = ::operator new(request.bytes, std::align_val_t{alignment}, std::nothrow);
-    if (start == nullptr) {
-      throw out_of_memory{"cannot allocate " + std::to_string(request.bytes) +
-                          " bytes of host memory; free some or ask for less"};
-    }
-    return {{.start = static_cast<std::byte*>(start)}, alignment};
+    return {{.start = allocate_on_heap(request.bytes, alignment)}, alignment};
   }
 
   [[nodiscard]] static memory adopt(const allocation_request& /*request*/,
@@ -69,7 +59,7 @@ class host_driver {
   }
 
   static void deallocate(memory& freed) noexcept {
-    if (freed.alignment != 0) ::operator delete(freed.run.start, std::align_val_t{freed.alignment});
+    if (freed.alignment != 0) free_on_heap{freed.alignment}(freed.run.start);
     if (freed.run.base != nullptr) unmap_pages(freed.run);
   }
 

@@ -110,7 +110,7 @@ inline void fence_stores() noexcept {
 /// How many of `bytes` at `address` come before the next line boundary.
 inline std::size_t head_bytes(const void* address, std::size_t bytes) noexcept {
   const std::size_t gap = (line_bytes - address_of(address) % line_bytes) % line_bytes;
-  return gap < bytes ? gap : bytes;
+  return smaller(gap, bytes);
 }
 
 /// `stream_store` without its fence, for callers that fence once after many rows.

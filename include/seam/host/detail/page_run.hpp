@@ -42,7 +42,7 @@ inline bool bind_to_node(const page_run& run, unsigned node) noexcept {
 inline page_run map_pages(std::size_t bytes, std::size_t alignment, huge_pages pages,
                           std::optional<unsigned> node) {
   const auto small_page = static_cast<std::size_t>(::sysconf(_SC_PAGESIZE));
-  const std::size_t page = pages == huge_pages::none ? small_page : std::size_t{2} << 20U;
+  const std::size_t page = pages == huge_pages::none ? small_page : huge_page_bytes;
   const std::size_t given = pages == huge_pages::reserved ? page : small_page;
   if (alignment < page) alignment = page;
 
@@ -57,8 +57,7 @@ inline page_run map_pages(std::size_t bytes, std::size_t alignment, huge_pages p
                              ? "raise vm.nr_hugepages, or ask for huge_pages::transparent"
                              : "free some or ask for less")};
   }
-  run.start = static_cast<std::byte*>(run.base) +
-              (round_up(address_of(run.base), alignment) - address_of(run.base));
+  run.start = aligned_up(run.base, alignment);
 
   const auto refuse = [&](const char* call, const std::string& advice) {
     const int code = errno;

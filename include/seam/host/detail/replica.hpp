@@ -2,23 +2,17 @@
 
 #include <cstddef>
 #include <memory>
-#include <new>
-#include <string>
 
 #include <seam/core/driver.hpp>
-#include <seam/core/error.hpp>
 #include <seam/core/size.hpp>
 #include <seam/host/detail/api_handle.hpp>
+#include <seam/host/detail/heap_storage.hpp>
 
 namespace seam::detail {
 
 /// What to ask of an allocator that aligns to `runtime_alignment` only.
 inline std::size_t padded_size(const allocation_request& request) noexcept {
   return request.bytes + (request.alignment > runtime_alignment ? request.alignment : 0);
-}
-
-inline std::byte* aligned_up(std::byte* address, std::size_t alignment) noexcept {
-  return address + (round_up(address_of(address), alignment) - address_of(address));
 }
 
 /// One allocation of a CUDA or HIP policy, and whatever storage it owns. The storage functions need
@@ -45,27 +39,17 @@ struct replica {
   }
 
   void add_pageable_storage(std::size_t bytes, std::size_t boundary) {
-    const std::align_val_t aligned{boundary};
-    host = static_cast<std::byte*>(::operator new(bytes, aligned, std::nothrow));
-    if (host == nullptr) {
-      throw out_of_memory{"the host has no " + std::to_string(bytes) +
-                          " bytes left; free some, or keep the data in a seam::buffer"};
-    }
-    pageable_storage_ = {host, free_aligned{aligned}};
+    host = allocate_on_heap(bytes, boundary);
+    pageable_storage_ = {host, free_on_heap{boundary}};
   }
 
   /// Leaves the pageable storage to the operating system.
   void abandon() noexcept { static_cast<void>(pageable_storage_.release()); }
 
  private:
-  struct free_aligned {
-    std::align_val_t boundary;
-    void operator()(std::byte* memory) const noexcept { ::operator delete(memory, boundary); }
-  };
-
   owned_device_memory<Api> device_storage_;
   owned_pinned_memory<Api> pinned_storage_;
-  std::unique_ptr<std::byte, free_aligned> pageable_storage_;
+  std::unique_ptr<std::byte, free_on_heap> pageable_storage_;
 };
 
 }  // namespace seam::detail

@@ -9,6 +9,7 @@
 #include <seam/core/detail/region_copy.hpp>
 #include <seam/core/driver.hpp>
 #include <seam/core/error_handler.hpp>
+#include <seam/core/size.hpp>
 #include <seam/host/detail/replica.hpp>
 #include <seam/host/detail/stream_driver.hpp>
 #include <seam/host/detail/window_cache.hpp>
@@ -117,7 +118,7 @@ class replicating_driver : public stream_driver<Api> {
       return Api::set(start, pattern[0], bytes, this->queue());
     }
     for (std::size_t done = seed(start, bytes, pattern); done < bytes; done *= 2) {
-      Api::copy(start + done, start, done < bytes - done ? done : bytes - done, this->queue());
+      Api::copy(start + done, start, smaller(done, bytes - done), this->queue());
     }
   }
 
@@ -198,7 +199,7 @@ class replicating_driver : public stream_driver<Api> {
     constexpr std::size_t wanted = 4096;
     const std::size_t most =
         pattern.size() < wanted ? wanted - wanted % pattern.size() : pattern.size();
-    const std::size_t size = bytes < most ? bytes : most;
+    const std::size_t size = smaller(bytes, most);
     std::byte* const window = windows_.take(size, nullptr, 1);
     try {
       repeat_pattern({window, size}, pattern);

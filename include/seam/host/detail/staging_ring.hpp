@@ -1,10 +1,12 @@
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <forward_list>
+#include <initializer_list>
 #include <utility>
+
+#include <seam/core/size.hpp>
 
 namespace seam::detail {
 
@@ -57,7 +59,7 @@ class staging_ring {
     if (bytes > left) end_ += left;
     static_cast<ring_entry&>(part) = {.bytes = bytes, .position = end_};
     part.next = nullptr;
-    end_ += (bytes + alignment - 1) / alignment * alignment;
+    end_ += round_up(bytes, alignment);
     if (oldest_ != nullptr) newest_->next = &part;
     newest_ = &part;
     for (Part** cursor : {&oldest_, &in_use_, &to_claim_, &to_issue_, &to_land_}) {

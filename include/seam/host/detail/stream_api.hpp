@@ -19,9 +19,6 @@ inline constexpr std::size_t runtime_alignment = 256;
 /// What a runtime knows about an address.
 enum class memory_kind : unsigned char { pageable, pinned, device };
 
-/// How a thread waits for an event: spinning is quicker, sleeping leaves the core to others.
-enum class event_wait : unsigned char { spin, sleep };
-
 /// The calls that CUDA and HIP have in common, as static functions that throw on failure.
 ///
 /// A `place` is a device, with its context where the runtime has those. A `scope` makes it current
@@ -51,7 +48,7 @@ concept stream_api =
       A::synchronize(stream);
       A::follow(stream, event);
 
-      { A::create_event(event_wait::spin) } -> std::same_as<typename A::event>;
+      { A::create_event() } -> std::same_as<typename A::event>;
       A::destroy_event(event);
       A::record(event, stream);
       { A::reached(event) } -> std::same_as<bool>;

@@ -37,8 +37,7 @@ class stream_fence {
     slot& take() {
       const std::lock_guard lock{mutex_};
       if (idle_ == nullptr) {
-        idle_ =
-            &slots_.emplace_front(owned_event<Api>{place_, Api::create_event(event_wait::spin)});
+        idle_ = &slots_.emplace_front(owned_event<Api>{place_, Api::create_event()});
       }
       slot& taken = *std::exchange(idle_, idle_->next_idle);
       taken.home = this->shared_from_this();

@@ -100,8 +100,7 @@ class mpi_window {
     if (!any_thread_ && std::this_thread::get_id() != owner_) {
       throw error{
           "without MPI_THREAD_MULTIPLE, only the thread that made a distributed array can reach "
-          "it; "
-          "give the pad an mpi_engine, or ask MPI_Init_thread for that level"};
+          "it; give the pad an mpi_engine, or ask MPI_Init_thread for that level"};
     }
     std::size_t offset = box.array_offset;
     try {

@@ -6,12 +6,12 @@
 #include <cstring>
 #include <memory>
 #include <span>
-#include <string>
 #include <tuple>
 #include <utility>
 
 #include <seam/core/driver.hpp>
 #include <seam/core/size.hpp>
+#include <seam/host/detail/heap_storage.hpp>
 #include <seam/opencl/detail/cl_api.hpp>
 #include <seam/opencl/detail/cl_flags.hpp>
 #include <seam/opencl/detail/cl_queue.hpp>
@@ -111,14 +111,11 @@ class cl_buffer_factory {
   // Blocks of less than a page forgo that: their copy is cheap, and a page for each is not.
   cl_buffer_memory own_storage(allocation_request request) const {
     constexpr std::size_t page = 4096;
-    std::size_t alignment = request.bytes >= page ? page : base_alignment_;
-    if (alignment < request.alignment) alignment = request.alignment;
+    const std::size_t alignment =
+        larger(request.bytes >= page ? page : base_alignment_, request.alignment);
     std::unique_ptr<void, free_storage> storage{
         std::aligned_alloc(alignment, round_up(request.bytes, alignment))};
-    if (!storage) {
-      throw out_of_memory{"cannot allocate " + std::to_string(request.bytes) +
-                          " bytes of host memory; free some or ask for less"};
-    }
+    if (!storage) throw_host_exhausted(request.bytes);
     if (!range_.empty()) std::memcpy(storage.get(), range_.data(), request.bytes);
     request.bytes = round_up(request.bytes, 64);
     cl_buffer_memory made = over(request, storage.get());

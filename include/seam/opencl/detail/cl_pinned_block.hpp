@@ -24,11 +24,10 @@ class cl_pinned_block {
   cl_pinned_block& operator=(const cl_pinned_block&) = delete;
 
   ~cl_pinned_block() {
-    const auto unmap = [this] {
+    insist_on([this] {
       cl_check(clEnqueueUnmapMemObject(queue_(), buffer_(), data_, 0, nullptr, nullptr),
                "clEnqueueUnmapMemObject");
-    };
-    if (!report_failure_of(unmap)) report_failure_of(unmap);
+    });
     report_failure_of([this] { cl_check(clFinish(queue_()), "clFinish"); });
   }
 

@@ -12,6 +12,7 @@
 
 #include <seam/core/driver.hpp>
 #include <seam/core/error_handler.hpp>
+#include <seam/core/size.hpp>
 #include <seam/opencl/cl_engine.hpp>
 #include <seam/opencl/detail/cl_api.hpp>
 
@@ -47,7 +48,7 @@ class cl_queue {
         device_{cl_queue_property<cl_device_id>(queue(), CL_QUEUE_DEVICE)},
         out_of_order_{cl_is_out_of_order(queue())},
         max_allocation_{cl_device_property<cl_ulong>(device_, CL_DEVICE_MAX_MEM_ALLOC_SIZE)},
-        side_{make_queue()},
+        side_{cl_make_queue(context(), device_)},
         engine_{queue} {}
 
   cl_queue(const cl_queue&) = delete;
@@ -64,9 +65,6 @@ class cl_queue {
   [[nodiscard]] cl_device_id device_id() const noexcept { return device_; }
 
   [[nodiscard]] cl_engine default_engine() const noexcept { return engine_; }
-
-  /// Another in-order queue on the same device.
-  [[nodiscard]] cl::CommandQueue make_queue() const { return cl_make_queue(context(), device_); }
 
   [[nodiscard]] fence record() const { return marker_on(queue_()); }
 
@@ -185,13 +183,13 @@ class cl_queue {
   void double_up(std::size_t done, std::size_t bytes, Copy&& copy) const {
     for (; done < bytes; done *= 2) {
       order();
-      copy(done, bytes - done < done ? bytes - done : done);
+      copy(done, smaller(bytes - done, done));
     }
   }
 
   /// The API's fills take a power of two up to 128 bytes, at a multiple of it.
   static bool fills_natively(std::size_t pattern_bytes, std::size_t position) noexcept {
-    return pattern_bytes <= 128 && (pattern_bytes & (pattern_bytes - 1)) == 0 &&
+    return pattern_bytes <= 128 && alignment_within(pattern_bytes) == pattern_bytes &&
            position % pattern_bytes == 0;
   }
 
@@ -201,10 +199,9 @@ class cl_queue {
   template <class Byte, class Copy>
   static void bounce(std::span<Byte> host, Copy copy) {
     constexpr std::size_t most = std::size_t{1} << 20U;
-    const std::unique_ptr<std::byte[]> piece{
-        new std::byte[host.size() < most ? host.size() : most]};
+    const std::unique_ptr<std::byte[]> piece{new std::byte[smaller(host.size(), most)]};
     for (std::size_t at = 0; at < host.size(); at += most) {
-      const std::size_t bytes = host.size() - at < most ? host.size() - at : most;
+      const std::size_t bytes = smaller(host.size() - at, most);
       if constexpr (std::is_const_v<Byte>) std::memcpy(piece.get(), &host[at], bytes);
       copy(piece.get(), at, bytes);
       if constexpr (!std::is_const_v<Byte>) std::memcpy(&host[at], piece.get(), bytes);

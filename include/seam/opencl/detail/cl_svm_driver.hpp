@@ -79,7 +79,7 @@ class cl_svm_driver : public cl_queue {
   // Runtimes refuse an alignment above that of their largest type, so the rest is done by padding.
   [[nodiscard]] memory allocate(const allocation_request& request) const {
     constexpr cl_uint native = 128;
-    const std::size_t alignment = request.alignment > alignment_ ? request.alignment : alignment_;
+    const std::size_t alignment = larger(request.alignment, alignment_);
     const std::size_t bytes = request.bytes + (alignment > native ? alignment - native : 0);
     check_size(bytes);
     auto mappings = mappings_for(request);
@@ -88,8 +88,7 @@ class cl_svm_driver : public cl_queue {
       throw out_of_memory{"clSVMAlloc cannot give " + std::to_string(bytes) +
                           " bytes; free some memory or ask for less"};
     }
-    const std::size_t padding = round_up(address_of(base), alignment) - address_of(base);
-    return {base, static_cast<std::byte*>(base) + padding, request.home, std::move(mappings)};
+    return {base, aligned_up(base, alignment), request.home, std::move(mappings)};
   }
 
   /// `existing` is an SVM pointer of this context and grain, or else any host address.

@@ -62,7 +62,7 @@ class slot_storage {
   /// Driver allocations are slow, but a guard's cost grows with the guards on its allocation.
   static constexpr std::size_t shared_slots = 32;
   /// Slots start 256 bytes apart, so that no two share a cache line or a flush atom.
-  static constexpr std::size_t aligned_elements = 256 / smaller(256, sizeof(T) & (0 - sizeof(T)));
+  static constexpr std::size_t aligned_elements = 256 / smaller(256, alignment_within(sizeof(T)));
 
   static const buffer<T, B>& first_of(std::span<buffer<T, B>> lent) {
     if (lent.empty()) throw std::invalid_argument{"a scratchpad needs at least one buffer"};
