@@ -1,6 +1,7 @@
 #include "endurance/soak.hpp"
 #include "support/host_rig.hpp"
 
+#include <malloc.h>
 #include <unistd.h>
 
 #include <cstdio>
@@ -17,14 +18,17 @@ const source on_host{[](std::vector<workload>& workloads) {
 
 struct usage {
   long resident_mebibytes = 0;
+  std::size_t heap_kibibytes = 0;
   long descriptors = 0;
 };
 
 usage measure() {
+  malloc_trim(0);  // Each thread's arena keeps freed memory, which would pass for growth.
   long mapped_pages = 0;
   long resident_pages = 0;
   std::ifstream{"/proc/self/statm"} >> mapped_pages >> resident_pages;
-  return {resident_pages * sysconf(_SC_PAGESIZE) >> 20,
+  const auto heap = mallinfo2();
+  return {resident_pages * sysconf(_SC_PAGESIZE) >> 20, (heap.uordblks + heap.hblkhd) >> 10,
           std::distance(std::filesystem::directory_iterator{"/proc/self/fd"}, {})};
 }
 
@@ -70,14 +74,15 @@ TEST_CASE("16 threads use every policy for SEAM_SOAK_SECONDS", "[soak]") {
     INFO(failures);
     REQUIRE(failures.empty());
     sample = measure();
-    std::printf("\n%8u bouts, %5ld MiB resident, %4ld descriptors", bouts.load(),
-                sample.resident_mebibytes, sample.descriptors);
+    std::printf("\n%8u bouts, %5ld MiB resident, %7zu KiB on the heap, %4ld descriptors",
+                bouts.load(), sample.resident_mebibytes, sample.heap_kibibytes, sample.descriptors);
     std::fflush(stdout);
   }
   std::printf("\n");
   // The first half fills the caches, which a short run does not get to the end of.
   if (length >= std::chrono::minutes{1}) {
     CHECK(after.back().resident_mebibytes <= after[4].resident_mebibytes * 105 / 100);
+    CHECK(after.back().heap_kibibytes <= after[4].heap_kibibytes * 101 / 100 + 256);
   }
   CHECK(after.back().descriptors <= after[4].descriptors);
 }

@@ -2,7 +2,7 @@
 
 #include "heap.hpp"
 #include "opencl_rig.hpp"
-#include "scenarios.hpp"
+#include "pad_scenarios.hpp"
 #if SEAM_WITH_STANDIN_VULKAN
 #include "cuda_rig.hpp"
 #endif
@@ -34,11 +34,23 @@ void recycling(trial& t, Rig& rig) {
   t.expect(pool.stats().bytes_held == 0, "what the pool holds after a trim");
 }
 
+template <class Rig>
+void a_pmr_container(trial& t, Rig& rig) {
+  seam::memory_resource resource{t.step("open", [&] { return rig.policy(); })};
+  auto data = t.step("allocate", [&] { return std::pmr::vector<int>(length, &resource); });
+  std::iota(data.begin(), data.end(), 0);
+  t.step("grow", [&] { data.reserve(2 * length); });
+  launch(rig, t.step("lend", [&] { return seam::lend(resource, data, seam::read_write); }),
+         resource.policy().queue());
+  t.expect(counts_from(data, 1), "the loan's result");
+}
+
 TEST_CASE("a pool of whole allocations survives every fault") {
   adapted<opencl_rig<seam::cl_buffer>, seam::pool> rig;
   sweep_core("pool<cl_buffer>", rig);
   sweep("pool<cl_buffer>: existing memory", rig, existing_memory);
   sweep("pool<cl_buffer>: recycling", rig, recycling);
+  sweep("pool<cl_buffer>: scratchpad", rig, pulls_and_pushes);
 }
 
 // `checked` remembers the last few thousand blocks and maps, which looks like a leak until that
@@ -57,11 +69,14 @@ TEST_CASE("checked survives every fault") {
   fill_quarantine();
   adapted<opencl_rig<seam::cl_buffer>, seam::checked> rig;
   sweep_core("checked<cl_buffer>", rig);
+  sweep("checked<cl_buffer>: scratchpad", rig, pulls_and_pushes);
 }
 
 TEST_CASE("tracked survives every fault") {
   adapted<opencl_rig<seam::cl_svm<>>, seam::tracked> rig;
   sweep_core("tracked<cl_svm>", rig);
+  sweep("tracked<cl_svm>: scratchpad", rig, pulls_and_pushes);
+  sweep("tracked<cl_svm>: pmr", rig, a_pmr_container);
 }
 
 #if SEAM_WITH_STANDIN_VULKAN
@@ -75,6 +90,7 @@ TEST_CASE("a pool of slabs survives every fault") {
                                                     {.atom = 256, .coherent = false}};
   sweep_core("pool<cuda_gdr>", rig);
   sweep("pool<cuda_gdr>: recycling", rig, recycling);
+  sweep("pool<cuda_gdr>: scratchpad", rig, pulls_and_pushes);
 }
 
 TEST_CASE("nested adaptors survive every fault") {

@@ -25,6 +25,7 @@ TEST_CASE("cuda_pinned survives every fault", "[cuda_pinned]") {
   cuda_rig<seam::cuda_pinned> rig;
   sweep_core("cuda_pinned", rig);
   sweep("cuda_pinned: existing memory", rig, existing_memory);
+  sweep_pad("cuda_pinned", rig);
 }
 
 TEST_CASE("cuda_gdr survives every fault while the CPU moves the data", "[cuda_gdr]") {
@@ -33,6 +34,7 @@ TEST_CASE("cuda_gdr survives every fault while the CPU moves the data", "[cuda_g
       {.atom = 256, .coherent = false, .mappable_bytes = 256U << 20U, .dedicated_only = true}};
   sweep_core("cuda_gdr, non-coherent", rig);
   sweep("cuda_gdr, non-coherent: existing memory", rig, existing_memory);
+  sweep_pad("cuda_gdr, non-coherent", rig);
 }
 
 TEST_CASE("cuda_gdr survives every fault while copy engines move the data", "[cuda_gdr]") {

@@ -21,7 +21,7 @@ using hip_rig = stream_rig<seam::hip_unified, hip_runtime>;
 void sweep_all(const std::string& name, hip_rig&& rig) {
   sweep_core(name, rig);
   sweep(name + ": existing memory", rig, existing_memory);
-  sweep(name + ": scratchpad", rig, pulls_and_pushes);
+  sweep_pad(name, rig);
 }
 
 TEST_CASE("replicated hip_unified survives every fault") {

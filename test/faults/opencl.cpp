@@ -28,6 +28,7 @@ TEST_CASE("cl_buffer survives every fault", "[cl_buffer]") {
 TEST_CASE("cl_buffer survives every fault on an out-of-order queue", "[cl_buffer]") {
   opencl_rig<seam::cl_buffer> rig{CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE};
   sweep_core("cl_buffer, out of order", rig);
+  sweep_pad("cl_buffer, out of order", rig);
 }
 
 TEST_CASE("staging through OpenCL survives every fault", "[cl_buffer]") {
@@ -44,6 +45,7 @@ TEST_CASE("coarse-grained cl_svm survives every fault", "[cl_svm]") {
 TEST_CASE("fine-grained cl_svm survives every fault", "[cl_svm]") {
   opencl_rig<seam::cl_svm<0, seam::fine>> rig;
   sweep_core("cl_svm, fine", rig);
+  sweep_pad("cl_svm, fine", rig);
 }
 
 TEST_CASE("when an OpenCL device is lost, every waiter gets the error", "[cl_buffer]") {

@@ -4,6 +4,7 @@
 #include <seam/opencl.hpp>
 
 #include "standin/control.hpp"
+#include "support/opencl_device.hpp"
 
 namespace faults {
 
@@ -19,9 +20,8 @@ class opencl_device {
 
   template <class Loan>
   static void add_one(const Loan& loan, const cl::CommandQueue& on) {
-    static const cl::Program program{
-        context(), "kernel void add_one(global int* p, ulong at) { ++p[at + get_global_id(0)]; }",
-        true};
+    static const cl::Program program = seam::test::build_program(
+        context(), "kernel void add_one(global int* p, ulong at) { ++p[at + get_global_id(0)]; }");
     const cl::Kernel kernel{program, "add_one"};
     if (kernel() == nullptr) return;  // The device is lost.
     seam::set_arg_with_offset(kernel, 0, loan);

@@ -23,8 +23,8 @@ struct rig {
     buffer = cl::Buffer{context, CL_MEM_ALLOC_HOST_PTR, 1024};
     const cl::Program program{context,
                               "kernel void follow(global char* p) { if (p[0] == 1) p[1] = "
-                              "**(global char* global*)(p + 8); }",
-                              true};
+                              "**(global char* global*)(p + 8); }"};
+    REQUIRE(program.build() == CL_SUCCESS);
     follow = cl::Kernel{program, "follow"};
   }
   rig(const rig&) = delete;
