@@ -78,8 +78,8 @@ const auto by_registering = [](auto& copy) {
 };
 
 const auto by_mapping = [](job<cuda_gdr>& copy, const seam::gdr_mapping& raw) {
-  if (!copy.upload) return seam::stream_load(copy.out.data(), raw.host(), copy.bytes);
-  seam::stream_store(raw.host(), copy.in.data(), copy.bytes);
+  if (!copy.upload) return seam::streaming_load(copy.out.data(), raw.host(), copy.bytes);
+  seam::streaming_store(raw.host(), copy.in.data(), copy.bytes);
   raw.await_arrival();
 };
 

@@ -60,7 +60,7 @@ struct table_rig {
 
   void guarded_update() {
     auto host = guarded.map(seam::overwrite);
-    seam::stream_store(host.data(), source.data(), host.size_bytes());
+    seam::streaming_store(host.data(), source.data(), host.size_bytes());
   }
   void raw_update() {
     check(cudaMemcpyAsync(raw.data(), source.data(), raw.size_bytes(), cudaMemcpyHostToDevice,

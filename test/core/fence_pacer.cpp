@@ -44,7 +44,7 @@ TEST_CASE("mark draws the line before work that takes no loan", "[fence_pacer]")
   probe_rig rig;
   auto data = counting_buffer(4, rig.policy);
   for (int i = 0; i < 3; ++i) add_to(rig, data, 1);
-  rig.policy.mark();
+  rig.policy.fence_loans();
   const stall queue{rig.hold()};
   CHECK(contents(data) == counting(4, 3));
   CHECK(queue.stalled());

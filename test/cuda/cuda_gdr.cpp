@@ -121,6 +121,9 @@ TEST_CASE("a mapping gives both addresses, and flushes any range", "[cuda]") {
   CHECK(test.seen(data)[1000] == 9);
   seam::fill(data, 4);
   CHECK(data.map_direct(seam::read_only)[77] == 4);
+  CHECK(std::as_const(data).map_direct(seam::read_only)[77] == 4);
+  CHECK(static_cast<const void*>(&std::as_const(data).map_direct(seam::read_only, 77, 1)[0]) ==
+        raw.host() + 77);
 
   CHECK_THROWS_AS(raw.flush(1000, 2), std::out_of_range);
   CHECK_THROWS_AS(raw.invalidate(1002, 0), std::out_of_range);

@@ -8,7 +8,7 @@
 
 namespace streaming_copy_test {
 
-using seam::detail::stream_isa;
+using seam::detail::copy_isa;
 using block = std::array<std::byte, 512>;
 
 block ramp() {
@@ -18,11 +18,10 @@ block ramp() {
 }
 
 TEST_CASE("streaming copies move exactly the range, at any alignment", "[host][streaming]") {
-  const auto isa =
-      GENERATE(stream_isa::portable, stream_isa::sse41, stream_isa::avx2, stream_isa::avx512);
-  if (isa > seam::detail::best_stream_isa()) SKIP("this CPU lacks the instruction set");
+  const auto isa = GENERATE(copy_isa::portable, copy_isa::sse41, copy_isa::avx2, copy_isa::avx512);
+  if (isa > seam::detail::best_copy_isa()) SKIP("this CPU lacks the instruction set");
   const auto copy =
-      GENERATE(&seam::detail::stream_store_unfenced, &seam::detail::stream_load_unfenced);
+      GENERATE(&seam::detail::streaming_store_unfenced, &seam::detail::streaming_load_unfenced);
 
   alignas(64) const block source = ramp();
   int wrong = 0;
@@ -41,14 +40,14 @@ TEST_CASE("streaming copies move exactly the range, at any alignment", "[host][s
   CHECK(wrong == 0);
 }
 
-TEST_CASE("stream_store and stream_load make a round trip", "[host][streaming]") {
+TEST_CASE("streaming_store and streaming_load make a round trip", "[host][streaming]") {
   const block source = ramp();
   block middle{};
   block back{};
-  seam::stream_store(middle.data(), source.data(), source.size());
-  seam::stream_load(back.data(), middle.data(), middle.size());
-  seam::stream_store(nullptr, nullptr, 0);
-  seam::stream_load(nullptr, nullptr, 0);
+  seam::streaming_store(middle.data(), source.data(), source.size());
+  seam::streaming_load(back.data(), middle.data(), middle.size());
+  seam::streaming_store(nullptr, nullptr, 0);
+  seam::streaming_load(nullptr, nullptr, 0);
   CHECK(back == source);
 }
 

@@ -9,6 +9,7 @@
 #include <chrono>
 #include <memory>
 #include <string>
+#include <thread>
 #include <vector>
 
 namespace scratchpad_tests {
@@ -64,6 +65,22 @@ TEST_CASE_METHOD(bench, "pulls of one tile share a copy", "[scratchpad]") {
   first = {};
   CHECK(pad.pull(3).ready());
   CHECK(engine.pulls() == 1);
+}
+
+TEST_CASE_METHOD(bench, "a time limit may be as long or as short as its type allows",
+                 "[scratchpad]") {
+  const auto waits_out = [&](int index, auto limit) {
+    const auto pending = pad.pull(index);
+    CHECK(!pending.wait_for(-limit));
+    const std::jthread copier{[&] {
+      std::this_thread::sleep_for(std::chrono::milliseconds{20});
+      engine.run_all();
+    }};
+    return pending.wait_for(limit);
+  };
+  CHECK(waits_out(0, std::chrono::nanoseconds::max()));
+  CHECK(waits_out(1, std::chrono::hours::max()));
+  CHECK(waits_out(2, std::chrono::duration<double>::max()));
 }
 
 TEST_CASE_METHOD(bench, "the least recently used tile goes first", "[scratchpad]") {

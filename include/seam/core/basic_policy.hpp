@@ -71,7 +71,7 @@ class basic_policy {
   /// Puts a fence behind the loans that have ended, so that no map of theirs waits for what is
   /// enqueued next. Needed only before long work that takes no loan.
   /// @throws error if the driver fails.
-  void mark() const { domain_->line.mark(domain_->line.now()); }
+  void fence_loans() const { domain_->line.mark(domain_->line.now()); }
 
   /// Raw memory that belongs to the host until it is lent.
   /// @throws std::invalid_argument if `bytes` is 0 or `alignment` is not a power of two.

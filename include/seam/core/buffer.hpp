@@ -128,6 +128,23 @@ class buffer {
     return *open<A>(offset, count, manner::direct, where);
   }
 
+  /// `map_direct` for a const buffer.
+  [[nodiscard]] mapped_span<const T> map_direct(read_only_t access,
+                                                source_site where = source_site::here()) const
+    requires driver_traits<detail::driver_of<B>>::maps_directly
+  {
+    return map_direct(access, 0, size(), where);
+  }
+
+  /// `map_direct` for a part of a const buffer.
+  [[nodiscard]] mapped_span<const T> map_direct(read_only_t /*access*/, size_arg offset,
+                                                size_arg count,
+                                                source_site where = source_site::here()) const
+    requires driver_traits<detail::driver_of<B>>::maps_directly
+  {
+    return *open<read_only_t>(offset, count, manner::direct, where);
+  }
+
   /// A part of the buffer, for `copy` and `fill`.
   /// @throws std::out_of_range
   [[nodiscard]] device_slice<T, B> slice(size_arg offset, size_arg count) & {

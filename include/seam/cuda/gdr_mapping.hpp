@@ -15,7 +15,7 @@ class cuda_gdr;
 /// nothing here takes a guard or waits for a kernel. It keeps the memory alive.
 class gdr_mapping {
  public:
-  /// The CPU's address. The memory is write-combined: read it with `stream_load`.
+  /// The CPU's address. The memory is write-combined: read it with `streaming_load`.
   [[nodiscard]] std::byte* host() const noexcept { return block_->host(); }
   /// The kernels' address.
   [[nodiscard]] std::byte* device() const noexcept { return block_->device(); }

@@ -8,8 +8,8 @@
 #include <seam/scratch/default_engine.hpp>
 #include <seam/scratch/detail/pipeline_lane.hpp>
 #include <seam/scratch/detail/pipeline_plan.hpp>
+#include <seam/scratch/pipeline_arrays.hpp>
 #include <seam/scratch/pipeline_options.hpp>
-#include <seam/scratch/tile_streams.hpp>
 
 namespace seam {
 namespace detail {
@@ -44,13 +44,12 @@ std::size_t run_steps(std::size_t steps, pipeline_control& control, Function& fu
 /// another, except for a `tile_output` over a `tile_input` with the same tiles and no halo.
 /// @throws std::out_of_range if `options.order` names no tile.
 /// @throws what `function`, a copy or the allocation of the slots throws.
-template <backend B, tile_stream... Streams, class Function, engine_for<B> Engine>
-  requires(sizeof...(Streams) > 0)
-std::size_t for_each_tile(const B& policy, const std::tuple<Streams...>& arrays,
-                          Function&& function, const pipeline_options& options,
-                          const Engine& engine) {
-  constexpr auto rank = detail::stream_rank<std::tuple_element_t<0, std::tuple<Streams...>>>;
-  static_assert(((detail::stream_rank<Streams> == rank) && ...),
+template <backend B, pipeline_array... Arrays, class Function, engine_for<B> Engine>
+  requires(sizeof...(Arrays) > 0)
+std::size_t for_each_tile(const B& policy, const std::tuple<Arrays...>& arrays, Function&& function,
+                          const pipeline_options& options, const Engine& engine) {
+  constexpr auto rank = detail::array_rank<std::tuple_element_t<0, std::tuple<Arrays...>>>;
+  static_assert(((detail::array_rank<Arrays> == rank) && ...),
                 "seam: the arrays of a pipeline need one rank; give the smaller an extent of 1");
   const detail::pipeline_plan<rank> plan{arrays, options};
   pipeline_control unwatched;
@@ -58,23 +57,23 @@ std::size_t for_each_tile(const B& policy, const std::tuple<Streams...>& arrays,
   detail::internals::of(control).done = 0;
   detail::internals::of(control).total = plan.steps();
   if (plan.steps() == 0) return 0;
-  const auto run = [&](const Streams&... each) {
+  const auto run = [&](const Arrays&... each) {
     return detail::run_steps(
         plan.steps(), control, function,
-        detail::lane_of<Streams, B>{each, plan, options.slots, policy, engine}...);
+        detail::lane_of<Arrays, B>{each, plan, options.slots, policy, engine}...);
   };
   return std::apply(run, arrays);
 }
 
 /// The same with the policy's default engine.
-template <backend B, tile_stream... Streams, class Function>
-std::size_t for_each_tile(const B& policy, const std::tuple<Streams...>& arrays,
-                          Function&& function, const pipeline_options& options = {}) {
+template <backend B, pipeline_array... Arrays, class Function>
+std::size_t for_each_tile(const B& policy, const std::tuple<Arrays...>& arrays, Function&& function,
+                          const pipeline_options& options = {}) {
   return for_each_tile(policy, arrays, function, options, default_engine(policy));
 }
 
 /// The same for one input and one output.
-template <backend B, tile_stream In, tile_stream Out, class Function, engine_for<B>... Engine>
+template <backend B, pipeline_array In, pipeline_array Out, class Function, engine_for<B>... Engine>
 std::size_t for_each_tile(const B& policy, const In& input, const Out& output, Function&& function,
                           const pipeline_options& options = {}, const Engine&... engine) {
   return for_each_tile(policy, std::tuple{input, output}, function, options, engine...);

@@ -82,7 +82,7 @@ class scratchpad {
 
   /// Like `pull`, but fetches nothing: write the whole interior before pushing it.
   [[nodiscard]] pull_type pull(const tile_id<Rank>& id, overwrite_t /*access*/) {
-    return request(detail::job_kind::claim, id);
+    return request(detail::job_kind::blank_pull, id);
   }
 
   /// `pull(id).get()`.

@@ -47,14 +47,14 @@ class loan {
   void keep(std::shared_ptr<void> handle) const { extras().handles.push_back(std::move(handle)); }
 
  private:
-  struct rarities {
+  struct extra_state {
     D* device = nullptr;
     std::vector<queue_type> queues;
     std::vector<std::shared_ptr<void>> handles;
   };
 
-  rarities& extras() const {
-    if (!extras_) extras_ = std::make_unique<rarities>();
+  extra_state& extras() const {
+    if (!extras_) extras_ = std::make_unique<extra_state>();
     return *extras_;
   }
 
@@ -82,7 +82,7 @@ class loan {
   }
 
   guard claim_;
-  mutable std::unique_ptr<rarities> extras_;
+  mutable std::unique_ptr<extra_state> extras_;
 };
 
 }  // namespace seam::detail

@@ -52,13 +52,13 @@ class gdr_block {
   }
 
   void store(std::size_t offset, const std::byte* from, std::size_t bytes) const {
-    stream_store_unfenced(host() + offset, from, bytes);
+    streaming_store_unfenced(host() + offset, from, bytes);
     flush(offset, bytes);
   }
 
   void load(std::byte* to, std::size_t offset, std::size_t bytes) const {
     invalidate(offset, bytes);
-    stream_load(to, host() + offset, bytes);
+    streaming_load(to, host() + offset, bytes);
   }
 
   /// The bus lets no read overtake an earlier write.

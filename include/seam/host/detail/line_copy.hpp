@@ -16,19 +16,19 @@
 namespace seam::detail {
 
 /// The instruction sets of the streaming copies. A CPU that has one has those before it.
-enum class stream_isa : unsigned char { portable, sse41, avx2, avx512 };
+enum class copy_isa : unsigned char { portable, sse41, avx2, avx512 };
 
 inline constexpr std::size_t line_bytes = 64;
 
-inline stream_isa best_stream_isa() noexcept {
-  static const stream_isa best = [] {
+inline copy_isa best_copy_isa() noexcept {
+  static const copy_isa best = [] {
 #ifdef SEAM_DETAIL_X86
     __builtin_cpu_init();  // A static constructor may get here before the runtime's own has run.
-    if (__builtin_cpu_supports("avx512f")) return stream_isa::avx512;
-    if (__builtin_cpu_supports("avx2")) return stream_isa::avx2;
-    if (__builtin_cpu_supports("sse4.1")) return stream_isa::sse41;
+    if (__builtin_cpu_supports("avx512f")) return copy_isa::avx512;
+    if (__builtin_cpu_supports("avx2")) return copy_isa::avx2;
+    if (__builtin_cpu_supports("sse4.1")) return copy_isa::sse41;
 #endif
-    return stream_isa::portable;
+    return copy_isa::portable;
   }();
   return best;
 }
@@ -43,14 +43,14 @@ inline stream_isa best_stream_isa() noexcept {
                  "xmm8", "xmm9", "xmm10", "xmm11", "xmm12", "xmm13", "xmm14", "xmm15");          \
   return
 #define SEAM_DETAIL_COPY_LINES(load, store)                                                      \
-  if (isa == stream_isa::avx512) {                                                               \
+  if (isa == copy_isa::avx512) {                                                               \
     SEAM_DETAIL_EACH_LINE("v" load " (%1), %%zmm0; v" store " %%zmm0, (%0);", "vzeroupper");     \
   }                                                                                              \
-  if (isa == stream_isa::avx2) {                                                                 \
+  if (isa == copy_isa::avx2) {                                                                 \
     SEAM_DETAIL_EACH_LINE("v" load " (%1), %%ymm0; v" load " 32(%1), %%ymm1;"                    \
                           "v" store " %%ymm0, (%0); v" store " %%ymm1, 32(%0);", "vzeroupper");  \
   }                                                                                              \
-  if (isa == stream_isa::sse41) {                                                                \
+  if (isa == copy_isa::sse41) {                                                                \
     SEAM_DETAIL_EACH_LINE(load " (%1), %%xmm0;" load " 16(%1), %%xmm1;"                          \
                           load " 32(%1), %%xmm2;" load " 48(%1), %%xmm3;"                        \
                           store " %%xmm0, (%0);" store " %%xmm1, 16(%0);"                        \
@@ -63,7 +63,7 @@ inline stream_isa best_stream_isa() noexcept {
 
 /// `to` is aligned to a line.
 inline void store_lines(std::byte* to, const std::byte* from, std::size_t lines,
-                        stream_isa isa) noexcept {
+                        copy_isa isa) noexcept {
   if (lines == 0) return;
   SEAM_DETAIL_COPY_LINES("movups", "movntdq")
   std::memcpy(to, from, lines * line_bytes);
@@ -71,7 +71,7 @@ inline void store_lines(std::byte* to, const std::byte* from, std::size_t lines,
 
 /// `from` is aligned to a line.
 inline void load_lines(std::byte* to, const std::byte* from, std::size_t lines,
-                       stream_isa isa) noexcept {
+                       copy_isa isa) noexcept {
   if (lines == 0) return;
   SEAM_DETAIL_COPY_LINES("movntdqa", "movups")
   std::memcpy(to, from, lines * line_bytes);
@@ -113,9 +113,9 @@ inline std::size_t head_bytes(const void* address, std::size_t bytes) noexcept {
   return smaller(gap, bytes);
 }
 
-/// `stream_store` without its fence, for callers that fence once after many rows.
-inline void stream_store_unfenced(std::byte* to, const std::byte* from, std::size_t bytes,
-                                  stream_isa isa = best_stream_isa()) noexcept {
+/// `streaming_store` without its fence, for callers that fence once after many rows.
+inline void streaming_store_unfenced(std::byte* to, const std::byte* from, std::size_t bytes,
+                                     copy_isa isa = best_copy_isa()) noexcept {
   const std::size_t head = head_bytes(to, bytes);
   const std::size_t tail = (bytes - head) % line_bytes;
   if (head != 0) std::memcpy(to, from, head);
@@ -126,9 +126,9 @@ inline void stream_store_unfenced(std::byte* to, const std::byte* from, std::siz
 /// A ragged end is fetched as its whole line: that cannot fault, and it crosses the bus once where
 /// ordinary loads would cross it once each.
 inline void load_within_line(std::byte* to, const std::byte* from, std::size_t bytes,
-                             stream_isa isa) noexcept {
+                             copy_isa isa) noexcept {
   if (bytes == 0) return;
-  if (isa == stream_isa::portable) {
+  if (isa == copy_isa::portable) {
     std::memcpy(to, from, bytes);
     return;
   }
@@ -138,8 +138,8 @@ inline void load_within_line(std::byte* to, const std::byte* from, std::size_t b
   std::memcpy(to, line + skew, bytes);
 }
 
-inline void stream_load_unfenced(std::byte* to, const std::byte* from, std::size_t bytes,
-                                 stream_isa isa = best_stream_isa()) noexcept {
+inline void streaming_load_unfenced(std::byte* to, const std::byte* from, std::size_t bytes,
+                                    copy_isa isa = best_copy_isa()) noexcept {
   const std::size_t head = head_bytes(from, bytes);
   const std::size_t tail = (bytes - head) % line_bytes;
   load_within_line(to, from, head, isa);

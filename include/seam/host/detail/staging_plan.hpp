@@ -3,39 +3,14 @@
 #include <algorithm>
 #include <bit>
 #include <cstddef>
-#include <cstdio>
 #include <cstdlib>
 #include <stdexcept>
 #include <string>
-#include <thread>
 
-#if defined(__linux__)
-#include <sched.h>
-#endif
-
+#include <seam/host/detail/cpu_properties.hpp>
 #include <seam/host/staging_options.hpp>
 
 namespace seam::detail {
-
-/// The CPUs that this thread may use: its affinity mask, cut to the control group's quota.
-inline std::size_t usable_cpus() noexcept {
-  std::size_t cpus = std::thread::hardware_concurrency();
-#if defined(__linux__)
-  cpu_set_t mask;
-  if (sched_getaffinity(0, sizeof mask, &mask) == 0) {
-    cpus = static_cast<std::size_t>(CPU_COUNT(&mask));
-  }
-  if (std::FILE* file = std::fopen("/sys/fs/cgroup/cpu.max", "re")) {
-    std::size_t quota = 0;
-    std::size_t period = 0;
-    if (std::fscanf(file, "%zu %zu", &quota, &period) == 2 && period != 0) {
-      cpus = std::min(cpus, (quota + period - 1) / period);
-    }
-    std::fclose(file);
-  }
-#endif
-  return std::max<std::size_t>(cpus, 1);
-}
 
 /// `given`, or else the environment's value, or else 0.
 inline std::size_t staging_setting(std::size_t given, const char* variable, std::size_t least,

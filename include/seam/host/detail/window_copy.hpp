@@ -36,7 +36,7 @@ inline void gather_piece(const transfer& pull, std::size_t offset, std::span<std
         __builtin_prefetch(reinterpret_cast<const void*>(next + at), 0, 2);
       }
     }
-    stream_store_unfenced(to, from, bytes);
+    streaming_store_unfenced(to, from, bytes);
   });
   store_fence();
 }
@@ -51,11 +51,11 @@ inline void scatter_piece(const transfer& push, std::size_t offset,
       std::memcpy(to, from, bytes);
       return;
     }
-    if (!alone) return stream_store_unfenced(to, from, bytes);
+    if (!alone) return streaming_store_unfenced(to, from, bytes);
     // In short steps, so that demoting overlaps with the stores.
     for (std::size_t at = 0, step = 0; at < bytes; at += step) {
       step = std::min(bytes - at, 16 * line_bytes - address_of(to + at) % line_bytes);
-      stream_store_unfenced(to + at, from + at, step);
+      streaming_store_unfenced(to + at, from + at, step);
       demote_lines(from + at, step);
     }
   });

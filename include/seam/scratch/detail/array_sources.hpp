@@ -40,9 +40,9 @@ template <class S>
 using source_element_t = typename decltype(source_element<std::remove_reference_t<S>>())::type;
 
 /// The rows of two tiles interleave, so their maps of one buffer would conflict.
-inline std::mutex& turn_of(const void* source) noexcept {
-  static std::array<std::mutex, 31> turns;
-  return turns[address_of(source) / sizeof(void*) % turns.size()];
+inline std::mutex& map_mutex_of(const void* source) noexcept {
+  static std::array<std::mutex, 31> stripes;
+  return stripes[address_of(source) / sizeof(void*) % stripes.size()];
 }
 
 /// Maps the elements that a box spans, and calls `use` with the box's first byte.
@@ -51,7 +51,7 @@ void map_box(Buffer& source, A access, const strided_box& box, Use&& use) {
   constexpr std::size_t element = sizeof(typename Buffer::value_type);
   const std::size_t end = box.array_offset + (box.rows - 1) * box.array_pitch + box.row_bytes;
   const std::size_t first = box.array_offset / element;
-  const std::lock_guard lock{turn_of(&source)};
+  const std::lock_guard lock{map_mutex_of(&source)};
   auto host = source.map(access, first, round_up(end, element) / element - first);
   using byte = accessed_t<std::byte, A>;
   use(reinterpret_cast<byte*>(host.data()) + box.array_offset % element);

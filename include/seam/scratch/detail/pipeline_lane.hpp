@@ -127,10 +127,10 @@ class pipeline_lane {
 template <class T, std::size_t Rank>
 std::integral_constant<std::size_t, Rank> rank_of(const tiled_array<T, Rank>&);
 
-template <class Stream>
-inline constexpr std::size_t stream_rank = decltype(rank_of(std::declval<Stream>()))::value;
+template <class Array>
+inline constexpr std::size_t array_rank = decltype(rank_of(std::declval<Array>()))::value;
 
-template <class Stream, class B>
-using lane_of = pipeline_lane<typename Stream::element_type, stream_rank<Stream>, B, Stream::mode>;
+template <class Array, class B>
+using lane_of = pipeline_lane<typename Array::element_type, array_rank<Array>, B, Array::mode>;
 
 }  // namespace seam::detail

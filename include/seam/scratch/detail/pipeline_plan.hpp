@@ -5,8 +5,8 @@
 #include <tuple>
 #include <utility>
 
+#include <seam/scratch/pipeline_arrays.hpp>
 #include <seam/scratch/pipeline_options.hpp>
-#include <seam/scratch/tile_streams.hpp>
 
 namespace seam::detail {
 
@@ -15,8 +15,8 @@ namespace seam::detail {
 template <std::size_t Rank>
 class pipeline_plan {
  public:
-  template <class... Streams>
-  pipeline_plan(const std::tuple<Streams...>& streams, const pipeline_options& options)
+  template <class... Arrays>
+  pipeline_plan(const std::tuple<Arrays...>& arrays, const pipeline_options& options)
       : order_{options.order} {
     std::apply(
         [this](const auto&... each) {
@@ -25,7 +25,7 @@ class pipeline_plan {
           const auto check_against_all = [&](const auto& one) { (check_overlap(one, each), ...); };
           (check_against_all(each), ...);
         },
-        streams);
+        arrays);
     steps_ = volume(grid_);
     if (!order_) return;
     for (const std::size_t index : *order_) {
@@ -61,16 +61,16 @@ class pipeline_plan {
     }
   }
 
-  template <class Stream>
-  void check_grid(const Stream& stream) const {
-    const auto& grid = stream.tiles().grid();
+  template <class Array>
+  void check_grid(const Array& array) const {
+    const auto& grid = array.tiles().grid();
     for (std::size_t d = 0; d < Rank; ++d) {
-      if (grid[d] == grid_[d] || (grid[d] == 1 && Stream::mode != access_mode::overwrite)) continue;
+      if (grid[d] == grid_[d] || (grid[d] == 1 && Array::mode != access_mode::overwrite)) continue;
       throw std::invalid_argument{
           "the arrays of a pipeline need the same number of tiles in each dimension; only a "
           "tile_input or a tile_update may have 1 instead"};
     }
-    if (Stream::mode == access_mode::read_write && stream.tiles().has_halo()) refuse_overlap();
+    if (Array::mode == access_mode::read_write && array.tiles().has_halo()) refuse_overlap();
   }
 
   template <class Written, class Other>

@@ -99,9 +99,15 @@ class tile_cache {
   template <class Duration>
   bool wait_for(const tile_job& job, const Duration& limit) {
     if (job.over()) return true;
+    // Added to the clock, a limit such as `duration::max()` would overflow and lie in the past.
+    const std::chrono::duration<double> asked = limit;
+    const std::chrono::years longest{100};
+    if (!(asked.count() > 0)) return false;
+    const auto bounded =
+        std::chrono::ceil<std::chrono::nanoseconds>(asked < longest ? asked : longest);
     std::unique_lock lock{mutex_};
     ++sleepers_;
-    const bool over = changed_.wait_for(lock, limit, [&] { return job.over(); });
+    const bool over = changed_.wait_for(lock, bounded, [&] { return job.over(); });
     --sleepers_;
     return over;
   }

@@ -16,7 +16,7 @@ inline constexpr std::size_t no_slot = SIZE_MAX;
 
 enum class job_kind : unsigned char {
   pull,
-  claim,  ///< A pull that fetches nothing.
+  blank_pull,  ///< A pull that fetches nothing.
   push,
   write_back,
   push_elsewhere,
@@ -52,7 +52,7 @@ struct tile_job {
   tile_job& operator=(const tile_job&) = delete;
   virtual ~tile_job() = default;
 
-  [[nodiscard]] bool is_entry() const noexcept { return kind <= job_kind::claim; }
+  [[nodiscard]] bool is_entry() const noexcept { return kind <= job_kind::blank_pull; }
   [[nodiscard]] bool over() const noexcept {
     return phase.load(std::memory_order_acquire) >= job_phase::succeeded;
   }

@@ -179,7 +179,7 @@ class tile_schedule {
   }
 
   void start(tile_job& job) noexcept {
-    if (job.kind == job_kind::claim) return finish(job, job_phase::succeeded);
+    if (job.kind == job_kind::blank_pull) return finish(job, job_phase::succeeded);
     job.blocker = find_blocker(job);
     (job.blocker != nullptr ? job.blocker->followers : ready).push(job);
   }
@@ -188,7 +188,8 @@ class tile_schedule {
     if (pushes_in_flight_ == 0 || job.kind == job_kind::push_elsewhere) return nullptr;
     const auto conflicts = [&](const tile_job& other) {
       if (other.over() || other.sequence >= job.sequence) return false;
-      if (other.kind == job_kind::claim || other.kind == job_kind::push_elsewhere) return false;
+      if (other.kind == job_kind::blank_pull || other.kind == job_kind::push_elsewhere)
+        return false;
       return job.is_entry() != other.is_entry() || (!job.is_entry() && other.index == job.index);
     };
     tile_job* found = nullptr;

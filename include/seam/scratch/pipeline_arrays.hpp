@@ -1,5 +1,6 @@
 #pragma once
 
+#include <concepts>
 #include <cstddef>
 #include <type_traits>
 
@@ -44,10 +45,10 @@ template <class Source, std::size_t Rank>
 tile_update(Source&&, const tiling<Rank>&) -> tile_update<detail::source_element_t<Source>, Rank>;
 
 /// A `tile_input`, a `tile_output` or a `tile_update`.
-template <class S>
-concept tile_stream = requires(const S& stream) {
-  stream.tiles();
-  { S::mode } -> std::convertible_to<access_mode>;
+template <class Array>
+concept pipeline_array = requires(const Array& array) {
+  array.tiles();
+  { Array::mode } -> std::convertible_to<access_mode>;
 };
 
 }  // namespace seam
