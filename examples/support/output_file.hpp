@@ -10,6 +10,7 @@
 #include <climits>
 #include <cstdio>
 #include <cstdlib>
+#include <filesystem>
 #include <stdexcept>
 #include <string>
 
@@ -60,8 +61,10 @@ class output_file {
   static std::string replaceable(const std::string& path) {
     struct stat status{};
     if (::stat(path.c_str(), &status) != 0) {
-      if (errno == ENOENT && !path.empty()) return path;
-      throw_file_error(path, "cannot create");
+      if (errno != ENOENT || path.empty()) throw_file_error(path, "cannot create");
+      std::error_code no_link;
+      const auto target = std::filesystem::read_symlink(path, no_link);
+      return no_link ? path : replaceable(std::filesystem::path{path}.parent_path() / target);
     }
     if (!S_ISREG(status.st_mode)) {
       throw std::runtime_error{path + ": is a folder, pipe or device; name a file to write"};

@@ -40,7 +40,12 @@ class pgm_parser {
            ", beyond 8 bits; reduce them with `pamdepth 255`");
     }
     skip_comment();
-    const char separator = text_[at_++];
+    char separator = text_[at_++];
+    // Where the header's other lines end in CR LF, so does its last.
+    if (separator == '\r' && text_.substr(at_).starts_with('\n') &&
+        text_.substr(0, at_).find("\r\n") != std::string_view::npos) {
+      separator = text_[at_++];
+    }
     const std::size_t present = text_.size() - at_;
     const std::string shape = std::to_string(columns) + " x " + std::to_string(rows) + " pixels";
     if (rows > present / columns) {
@@ -97,8 +102,12 @@ class pgm_parser {
       return bytes.find_first_not_of(blanks) == std::string_view::npos;
     };
     const std::size_t crlf = surplus > 0 && separator == '\r' && text_[at_] == '\n' ? 1 : 0;
-    if (is_blank(text_.substr(text_.size() - (surplus - crlf)))) return at_ + crlf;
-    if (is_blank(text_.substr(at_, surplus))) return at_ + surplus;
+    const bool trail = is_blank(text_.substr(text_.size() - (surplus - crlf)));
+    const bool lead = is_blank(text_.substr(at_, surplus));
+    // Blanks may follow the pixels of a header that has ended its line, or else be that line's end.
+    const bool line_open = separator != '\n' && separator != '\r';
+    if (trail && !(lead && line_open && surplus != 0)) return at_ + crlf;
+    if (lead && !trail) return at_ + surplus;
     if (is_blank(text_.substr(at_, 1)) && is_blank(text_.substr(text_.size() - 1))) {
       fail("blanks before and after the pixels hide where they start; save the file again");
     }

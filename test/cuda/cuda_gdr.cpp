@@ -122,8 +122,8 @@ TEST_CASE("a mapping gives both addresses, and flushes any range", "[cuda]") {
   seam::fill(data, 4);
   CHECK(data.map_direct(seam::read_only)[77] == 4);
   CHECK(std::as_const(data).map_direct(seam::read_only)[77] == 4);
-  CHECK(static_cast<const void*>(&std::as_const(data).map_direct(seam::read_only, 77, 1)[0]) ==
-        raw.host() + 77);
+  CHECK(static_cast<const void*>(&std::as_const(data).map_direct(seam::read_only, 256, 1)[0]) ==
+        raw.host() + 256);
 
   CHECK_THROWS_AS(raw.flush(1000, 2), std::out_of_range);
   CHECK_THROWS_AS(raw.invalidate(1002, 0), std::out_of_range);

@@ -195,4 +195,20 @@ TEST_CASE("a policy on another device leaves the current one alone", "[cuda]") {
   CHECK(current == 0);
 }
 
+TEST_CASE("a loan refuses a stream of another device, and can still end", "[cuda]") {
+  const auto other = cuda_device::on_device(1);
+  seam::buffer<byte, cuda_device> data{8, cuda_device::on_device(0)};
+  auto loan = seam::lend(data, seam::overwrite);
+  CHECK_THROWS_AS(loan.also_on(other.queue()), std::invalid_argument);
+  CHECK_NOTHROW(loan.give_back());
+}
+
+TEST_CASE("an array that is pinned only in part is refused", "[cuda]") {
+  const auto gpu = seam::cuda_pinned::on_device(0);
+  std::vector<byte> array(65536);
+  REQUIRE(cudaHostRegister(array.data(), 4096, cudaHostRegisterMapped) == cudaSuccess);
+  CHECK_THROWS_AS((seam::shared_array{std::span{array}, gpu}), std::invalid_argument);
+  REQUIRE(cudaHostUnregister(array.data()) == cudaSuccess);
+}
+
 }  // namespace without_hardware_test

@@ -33,6 +33,16 @@ TEST_CASE("an earlier file is replaced at commit and not before", "[output_file]
     CHECK(fs::is_symlink(folder.path("link")));
     fs::remove(folder.path("link"));
   }
+  SECTION("committed through a link whose target is not there yet") {
+    fs::remove(folder.path("out"));
+    fs::create_symlink("out", folder.path("link"));
+    output_file out{folder.path("link"), 1};
+    out.bytes()[0] = 'x';
+    out.commit();
+    CHECK(folder.read("out") == "x");
+    CHECK(fs::is_symlink(folder.path("link")));
+    fs::remove(folder.path("link"));
+  }
   SECTION("the disk is too small") {
     CHECK_THROWS_WITH(output_file(folder.path("out"), std::size_t{1} << 60),
                       ContainsSubstring("no room"));

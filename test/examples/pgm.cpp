@@ -50,6 +50,8 @@ TEST_CASE("a bad PGM file is refused with the cause", "[pgm]") {
       {"P5 99999999999999999999999 1 255 a", "absurd"},
       {"P5 4294967296 4294967296 255 ", "truncated"},
       {"P5 1 1 255  a ", "blanks before and after"},
+      {"P5 2 1 255 \na ", "blanks before and after"},
+      {"P5\r\n2 1\r\n255\r\na", "truncated"},
       {"P5 1 1 255 aP5 1 1 255 b", "12 bytes more"},
   };
   for (const auto& [contents, cause] : cases) {

@@ -17,12 +17,29 @@ void a_host_range(trial& t, opencl_rig<seam::cl_buffer>& rig) {
   t.expect(counts_from(host, 1), "the range after its buffer was freed");
 }
 
+void two_policies(trial& t, opencl_rig<seam::cl_buffer>& rig) {
+  using buffer = seam::buffer<int, seam::cl_buffer>;
+  auto plain = t.step("allocate", [&] { return buffer{length, rig.policy()}; });
+  auto hidden = t.step("allocate on another queue", [&] {
+    return buffer{length, seam::cl_buffer{rig.other_queue(), CL_MEM_HOST_NO_ACCESS}};
+  });
+  numbers host{};
+  std::iota(host.begin(), host.end(), 0);
+  t.step("copy in", [&] { seam::copy(host, plain); });
+  t.step("copy across", [&] { seam::copy(plain, hidden); });
+  launch(rig, t.step("lend", [&] { return seam::lend(hidden, seam::read_write); }),
+         rig.other_queue());
+  t.step("copy back", [&] { seam::copy(hidden, plain); });
+  expect_count(t, plain, 1, "map the result");
+}
+
 TEST_CASE("cl_buffer survives every fault", "[cl_buffer]") {
   opencl_rig<seam::cl_buffer> rig;
   sweep_core("cl_buffer", rig);
   sweep_pad("cl_buffer", rig);
   sweep("cl_buffer: existing memory", rig, existing_memory);
   sweep("cl_buffer: the policy's host range", rig, a_host_range);
+  sweep("cl_buffer: two policies", rig, two_policies);
 }
 
 TEST_CASE("cl_buffer survives every fault on an out-of-order queue", "[cl_buffer]") {

@@ -95,6 +95,8 @@ void a_second_queue(trial& t, Rig& rig) {
     auto loan = t.step("lend", [&] { return seam::lend(data, seam::read_write); });
     t.step("extend", [&] { loan.also_on(rig.other_queue()); });
     launch(rig, loan, rig.other_queue());
+    t.step("copy through the loan", [&] { seam::copy(loan, host); });
+    t.expect(counts_from(host, by_call ? 1 : 2), "a copy behind the second queue");
     if (by_call) t.step("give back", [&] { loan.give_back(); });
   }
   expect_count(t, data, 2, "map the result");

@@ -1,3 +1,4 @@
+#include <catch2/generators/catch_generators.hpp>
 #include <catch2/matchers/catch_matchers_string.hpp>
 
 #include "conformance/rig.hpp"
@@ -45,6 +46,25 @@ TEST_CASE("cl_buffer holds guards to the access flags", "[cl_buffer]") {
   CHECK_THROWS_AS(lend(output, read_only), std::invalid_argument);
   CHECK_THROWS_AS(output.map(read_write), std::invalid_argument);
   CHECK_THROWS_AS((vector<int, cl_buffer>(8, hidden.policy())), std::invalid_argument);
+}
+
+TEST_CASE("copies between the policies of a context need no host access", "[cl_buffer]") {
+  const opencl_queue on;
+  const opencl_queue second;
+  const opencl_queue& other = GENERATE(false, true) ? second : on;
+  const int barred = GENERATE(CL_MEM_HOST_NO_ACCESS, CL_MEM_HOST_READ_ONLY, CL_MEM_HOST_WRITE_ONLY);
+  const pool pooled{cl_buffer{on.queue}};
+  auto plain = counting_buffer(64, pooled);
+  ints hidden{64, cl_buffer{other.queue, static_cast<cl_mem_flags>(barred)}};
+  add_to(on, plain, 1);
+  seam::copy(plain, hidden);
+  seam::fill(plain, 0);
+  add_to(other, hidden, 1);
+  seam::copy(hidden.slice(1, 62), plain.slice(2, 62));
+  seam::fill(hidden, 0);
+  auto expected = counting(64, 1);
+  expected[0] = expected[1] = 0;
+  CHECK(contents(plain) == expected);
 }
 
 TEST_CASE("CL_MEM_COPY_HOST_PTR starts each allocation as a copy", "[cl_buffer]") {
@@ -95,6 +115,25 @@ TEST_CASE("an existing cl::Buffer is adopted with its queued work", "[cl_buffer]
   CHECK(result == counting(64));
   CHECK_THROWS_AS((adopt<std::array<int, 3>>(existing, rig.policy)), std::invalid_argument);
   CHECK_THROWS_AS(adopt<int>(cl::Buffer{}, rig.policy), std::invalid_argument);
+}
+
+TEST_CASE("a policy has one buffer over any byte of a cl::Buffer", "[cl_buffer]") {
+  const cl_buffer_rig<> rig;
+  cl::Buffer whole{rig.site.context, CL_MEM_READ_WRITE, 8192};
+  const auto half = [&](std::size_t offset) {
+    const cl_buffer_region region{offset, 4096};
+    return whole.createSubBuffer(0, CL_BUFFER_CREATE_TYPE_REGION, &region);
+  };
+  {
+    const auto all = adopt<int>(whole, rig.policy);
+    CHECK_THROWS_AS(adopt<char>(whole, rig.policy), std::invalid_argument);
+    CHECK_THROWS_AS(adopt<int>(half(4096), rig.policy), std::invalid_argument);
+  }
+  const auto lower = adopt<int>(half(0), rig.policy);
+  const auto upper = adopt<int>(half(4096), rig.policy);
+  CHECK_THROWS_AS(adopt<int>(whole, rig.policy), std::invalid_argument);
+  const ints own{8, rig.policy};
+  CHECK_THROWS_AS(adopt<char>(lend(own, read_only).buffer(), rig.policy), std::invalid_argument);
 }
 
 TEST_CASE("set_arg makes a sub-buffer, or names the way round", "[cl_buffer]") {

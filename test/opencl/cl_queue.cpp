@@ -35,6 +35,29 @@ TEMPLATE_TEST_CASE("a loan extends to a second queue", "[cl_queue]", cl_buffer_r
   CHECK(contents(data) == counting(256, 3));
 }
 
+TEMPLATE_TEST_CASE("copies and fills keep their turn among all of a loan's queues", "[cl_queue]",
+                   cl_buffer_rig<>, cl_svm_rig<64>) {
+  const TestType rig;
+  const opencl_queue second;
+  auto data = counting_buffer(256, rig.policy);
+  auto first = lend(data, read_write);
+  const auto one = first.slice(5, 1);
+  first.also_on(second.queue);
+  auto loan = std::move(first);
+  std::vector<int> seen(1);
+  {
+    const stall second_queue{second.hold(), stall::briefly};
+    second.add(loan, loan, 1);
+    seam::copy(one, seen);
+    CHECK(seen[0] == 6);
+  }
+  const stall first_queue{rig.hold(), stall::briefly};
+  seam::fill(loan, 7);
+  second.add(loan, loan, 1);
+  loan.give_back();
+  CHECK(contents(data) == std::vector<int>(256, 8));
+}
+
 TEMPLATE_TEST_CASE("try_map does not wait for an unmap that is behind other work", "[cl_queue]",
                    cl_buffer_rig<>, cl_svm_rig<64>) {
   const TestType rig;

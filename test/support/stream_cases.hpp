@@ -85,6 +85,20 @@ void a_loan_covers_a_second_stream() {
     loan.give_back();
     CHECK(contents(data) == std::vector<int>(512, 3));
   }
+  auto loan = lend(data, read_write);
+  loan.also_on(other.policy.queue());
+  std::vector<int> seen(1);
+  {
+    const stall second{other.hold(), stall::briefly};
+    other.add(loan, loan, 1);
+    seam::copy(loan.slice(5, 1), seen);
+    CHECK(seen[0] == 4);
+  }
+  const stall first{rig.hold(), stall::briefly};
+  seam::fill(loan, 0);
+  other.add(loan, loan, 8);
+  loan.give_back();
+  CHECK(contents(data) == std::vector<int>(512, 8));
 }
 
 }  // namespace seam::test

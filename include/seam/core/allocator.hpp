@@ -1,5 +1,6 @@
 #pragma once
 
+#include <compare>
 #include <cstddef>
 #include <iterator>
 #include <new>
@@ -16,7 +17,7 @@ namespace detail {
 
 struct no_init {};
 
-/// A sequence of `no_init`. It claims random access only so that a vector measures it at once.
+/// A sequence of `no_init`. It has random access so that a vector measures it at once.
 struct no_init_iterator {
   using iterator_category = std::random_access_iterator_tag;
   using value_type = no_init;
@@ -25,11 +26,22 @@ struct no_init_iterator {
   using reference = no_init;
 
   no_init operator*() const noexcept { return {}; }
-  no_init_iterator& operator++() noexcept { return ++position, *this; }
+  no_init operator[](difference_type /*steps*/) const noexcept { return {}; }
+  no_init_iterator& operator+=(difference_type steps) noexcept { return position += steps, *this; }
+  no_init_iterator& operator-=(difference_type steps) noexcept { return *this += -steps; }
+  no_init_iterator& operator++() noexcept { return *this += 1; }
+  no_init_iterator& operator--() noexcept { return *this -= 1; }
+  no_init_iterator operator++(int) noexcept { return {position++}; }
+  no_init_iterator operator--(int) noexcept { return {position--}; }
+  no_init_iterator operator+(difference_type steps) const noexcept { return {position + steps}; }
+  no_init_iterator operator-(difference_type steps) const noexcept { return {position - steps}; }
+  friend no_init_iterator operator+(difference_type steps, no_init_iterator from) noexcept {
+    return from + steps;
+  }
   difference_type operator-(no_init_iterator other) const noexcept {
     return position - other.position;
   }
-  bool operator==(const no_init_iterator&) const = default;
+  auto operator<=>(const no_init_iterator&) const = default;
 
   difference_type position = 0;
 };

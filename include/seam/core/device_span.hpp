@@ -99,11 +99,13 @@ class device_span {
 
   /// Extends the loan to another queue or stream of the same device. What is enqueued there from
   /// now on sees the data, and the loan covers it. A stream must outlive the loan.
+  /// @throws std::invalid_argument if `queue` is of another device or context.
   /// @throws error if the driver fails.
   void also_on(const queue_type& queue)
-    requires requires(driver_type& d) { d.fork(queue); }
+    requires detail::extends_loans<driver_type>
   {
-    if (!empty()) loan_.also_on(region_.target->owner.driver, queue);
+    if (!empty())
+      loan_.also_on(*region_.target, {.offset = region_.offset, .bytes = region_.bytes}, queue);
   }
 
   /// Puts the policy's queue behind an event, so that the loan covers that work too.

@@ -24,7 +24,8 @@ class cl_buffer : public basic_policy<detail::cl_buffer_driver> {
 
   /// With `CL_MEM_COPY_HOST_PTR`, every allocation starts as a copy of the start of `range`. With
   /// `CL_MEM_USE_HOST_PTR`, `range` is the storage of one allocation at a time, and is up to date
-  /// once that is freed. Either way it must outlive the allocations.
+  /// once that is freed, unless the flags forbid the host to read. Either way it must outlive the
+  /// allocations.
   /// @throws std::invalid_argument if the flags do not go together or with the range.
   /// @throws error
   template <host_range R>
@@ -53,8 +54,8 @@ concept cl_buffer_backend =
 
 /// A `buffer` over an existing OpenCL buffer, which it retains and does not copy. Work that is
 /// already on the policy's queue counts as a loan.
-/// @throws std::invalid_argument if `existing` is null, is of another context, or is not a whole
-///         number of elements long.
+/// @throws std::invalid_argument if `existing` is null, is of another context, is not a whole
+///         number of elements long, or overlaps a buffer that the policy has already.
 /// @throws error
 template <class T, cl_buffer_backend B>
   requires adopting_backend<B>

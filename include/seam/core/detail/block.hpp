@@ -16,6 +16,8 @@ namespace seam::detail {
 
 template <driver D>
 class domain;
+template <driver D>
+class loan_extension;
 
 /// The library's record of one allocation, kept in ordinary host memory. What a pooled allocate
 /// and free touch comes first, to share a cache line.
@@ -47,6 +49,7 @@ struct alignas(64) block {
 
   std::mutex mutex;  // Guards everything below.
   claim_table claims;
+  loan_extension<D>* extensions = nullptr;
   usage_history history;
   ticket written_back = 0;  // Covers the last unmap, which may still be in flight.
   ticket last_work = 0;     // What a retired block waits for.

@@ -2,10 +2,12 @@
 
 #include <exception>
 #include <memory>
+#include <optional>
 #include <utility>
 #include <vector>
 
 #include <seam/core/detail/guard.hpp>
+#include <seam/core/detail/loan_extension.hpp>
 #include <seam/core/driver_traits.hpp>
 
 namespace seam::detail {
@@ -37,10 +39,9 @@ class loan {
     extras_.reset();
   }
 
-  void also_on(D& device, const queue_type& queue) {
-    device.fork(queue);
-    extras().device = &device;
-    extras_->queues.push_back(queue);
+  void also_on(block<D>& target, const handover& range, const queue_type& queue) {
+    std::optional<loan_extension<D>>& extension = extras().extension;
+    (extension ? *extension : extension.emplace(target, range)).add(queue);
   }
 
   /// Keeps a driver object alive until the loan ends.
@@ -48,8 +49,7 @@ class loan {
 
  private:
   struct extra_state {
-    D* device = nullptr;
-    std::vector<queue_type> queues;
+    std::optional<loan_extension<D>> extension;
     std::vector<std::shared_ptr<void>> handles;
   };
 
@@ -58,13 +58,12 @@ class loan {
     return *extras_;
   }
 
-  // Once the policy's queue is behind the others, its fences speak for them all.
+  // The extension goes before the claim, which keeps its block alive.
   void join() {
-    if constexpr (requires(D& d, const queue_type& queue) { d.join(queue); }) {
-      while (extras_ && !extras_->queues.empty()) {
-        extras_->device->join(extras_->queues.back());
-        extras_->queues.pop_back();
-      }
+    if constexpr (extends_loans<D>) {
+      if (!extras_ || !extras_->extension) return;
+      extras_->extension->end();
+      extras_->extension.reset();
     }
   }
 
@@ -78,6 +77,7 @@ class loan {
         if (!failure) failure = std::current_exception();
       }
     }
+    extras_->extension.reset();
     if (failure) claim_.abandon(failure);
   }
 

@@ -8,6 +8,7 @@
 #include <type_traits>
 
 #include <seam/core/detail/loan_claim.hpp>
+#include <seam/core/detail/loan_extension.hpp>
 #include <seam/core/device_slice.hpp>
 #include <seam/core/size.hpp>
 
@@ -20,7 +21,8 @@ class operand {
  public:
   operand(const region<D>& part, access_mode mode, source_site where) : part_{part} {
     if (part.lent) {
-      // Work of the same loan may be on the queue already.
+      // Work of the same loan may be on its queues already.
+      for_each_other_queue([](auto& own, const auto& other) { own.join(other); });
       driver_traits<D>::order(device());
     } else {
       loan_ = begin_buffer_loan(*part.target, part.change(mode, where), queued_loan<D>);
@@ -50,11 +52,21 @@ class operand {
   void finish() {
     if (!enqueued_) loan_.claim.end_with(finished_loan<D>);
     loan_.claim.end();
-    if (enqueued_ && part_.lent) driver_traits<D>::order(device());
+    if (!enqueued_ || !part_.lent) return;
+    driver_traits<D>::order(device());
+    for_each_other_queue([](auto& own, const auto& other) { own.fork(other); });
   }
 
  private:
   [[nodiscard]] timeline<D>& line() const noexcept { return part_.target->owner.line; }
+
+  template <class Visit>
+  void for_each_other_queue([[maybe_unused]] Visit visit) const {
+    if constexpr (extends_loans<D>) {
+      loan_extension<D>::for_each_queue(*part_.target, part_.offset, part_.bytes,
+                                        [&](const auto& other) { visit(device(), other); });
+    }
+  }
 
   [[nodiscard]] bool idle() const {
     return !part_.lent && !enqueued_ && line().marked(loan_.after) && line().poll(loan_.after);
@@ -82,6 +94,29 @@ void copy_bytes(const region<D>& from, std::span<std::byte> to, source_site wher
   source.finish();
 }
 
+/// Enqueues a copy that does not pass through the host; false if the drivers have none.
+template <driver From, driver To>
+bool copy_on_device(const region<From>& from, const region<To>& to) {
+  From& source = from.target->owner.driver;
+  To& target = to.target->owner.driver;
+  if constexpr (std::is_same_v<From, To> && driver_traits<To>::copies) {
+    if (&source == &target) {
+      target.copy(to.target->memory, to.offset, from.target->memory, from.offset, to.bytes);
+      return true;
+    }
+  }
+  auto& giver = driver_traits<From>::root(source);
+  auto& taker = driver_traits<To>::root(target);
+  if constexpr (requires { taker.reaches(giver); }) {
+    if (taker.reaches(giver)) {
+      taker.copy_from(giver, target.device(to.target->memory), to.offset,
+                      source.device(from.target->memory), from.offset, to.bytes);
+      return true;
+    }
+  }
+  return false;
+}
+
 template <driver From, driver To>
 void copy_bytes(const region<From>& from, const region<To>& to, source_site where) {
   if (static_cast<const void*>(from.target) == to.target && from.offset < to.offset + to.bytes &&
@@ -90,16 +125,10 @@ void copy_bytes(const region<From>& from, const region<To>& to, source_site wher
   }
   operand<From> source{from, access_mode::read_only, where};
   operand<To> target{to, access_mode::overwrite, where};
-  bool copied = false;
-  if constexpr (std::is_same_v<From, To> && driver_traits<To>::copies) {
-    if (&source.device() == &target.device()) {
-      target.device().copy(target.memory(), to.offset, source.memory(), from.offset, to.bytes);
-      source.enqueued();
-      target.enqueued();
-      copied = true;
-    }
-  }
-  if (!copied) {
+  if (copy_on_device(from, to)) {
+    source.enqueued();
+    target.enqueued();
+  } else {
     const std::size_t step = smaller(to.bytes, bounce_bytes);
     const std::unique_ptr<std::byte[]> bounce{new std::byte[step]};
     for (std::size_t at = 0; at < to.bytes; at += step) {

@@ -70,6 +70,8 @@ inline CUcontext primary_context(int device) {
 struct cuda_place {
   int device = 0;
   CUcontext context = nullptr;
+
+  bool operator==(const cuda_place&) const = default;
 };
 
 /// Makes a context current on this thread, and afterwards the one that was, or none.

@@ -34,6 +34,8 @@ struct hip_api {
 
   struct place {
     int device = 0;
+
+    bool operator==(const place&) const = default;
   };
 
   /// Makes a device current on this thread, and afterwards the one that was.

@@ -149,6 +149,11 @@ class replicating_driver : public stream_driver<Api> {
           "this memory is on the other side; seam::buffer::wrap takes the device's memory, and "
           "seam::shared_array the host's"};
     }
+    if (Api::kind_of(static_cast<std::byte*>(existing) + request.bytes - 1) != kind) {
+      throw std::invalid_argument{
+          "this range starts in one kind of memory and ends in another; check its length, and pin "
+          "all of it or none"};
+    }
     memory made;
     made.alignment = request.alignment;
     (request.home == side::host ? made.host : made.device) = static_cast<std::byte*>(existing);

@@ -27,7 +27,7 @@ enum class memory_kind : unsigned char { pageable, pinned, device };
 /// stream.
 template <class A>
 concept stream_api =
-    std::copyable<typename A::place> &&
+    std::regular<typename A::place> &&
     requires(const typename A::place& place, typename A::stream stream, typename A::event event,
              std::byte* to, const std::byte* from, std::size_t size) {
       requires std::constructible_from<typename A::scope, typename A::place>;

@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <stdexcept>
 
 #include <seam/host/detail/api_handle.hpp>
 #include <seam/host/detail/stream_api.hpp>
@@ -48,7 +49,13 @@ class stream_driver {
   void wait(const fence& mark) const { mark.wait(); }
   void finish() const { drain(queue_); }
 
-  void fork(stream other) { follow(other, record().event()); }
+  void fork(stream other) {
+    if (const auto inside = enter(); Api::place_of_stream(other) != place_) {
+      throw std::invalid_argument{
+          "a loan extends only to streams of its policy's device and context"};
+    }
+    follow(other, record().event());
+  }
   void join(stream other) { join(record_on(other).event()); }
   void join(typename Api::event mark) const { follow(queue_, mark); }
 

@@ -34,20 +34,22 @@ class cl_buffer_driver : public cl_queue {
 
   [[nodiscard]] memory allocate(const allocation_request& request) {
     check_size(request.bytes);
-    return factory_.allocate(request);
+    return enrol(factory_.allocate(request), request.bytes);
   }
 
   /// `existing` is a host address, or else a `cl_mem`.
-  [[nodiscard]] memory adopt(const allocation_request& request, void* existing) const {
-    if (request.home == side::device) return factory_.adopt(static_cast<cl_mem>(existing));
+  [[nodiscard]] memory adopt(const allocation_request& request, void* existing) {
+    if (request.home == side::device)
+      return enrol(factory_.adopt(static_cast<cl_mem>(existing)), request.bytes);
     check_size(request.bytes);
-    return factory_.share(request, existing);
+    return enrol(factory_.share(request, existing), request.bytes);
   }
 
   void deallocate(memory& freed) noexcept {
     if (freed.users_storage) {
       insist_on([&] { settle(freed); });
     }
+    register_.remove(freed.place);
     const cl::Buffer last_reference{std::move(freed.buffer)};
     factory_.released(freed);
   }
@@ -108,6 +110,26 @@ class cl_buffer_driver : public cl_queue {
     copy_buffer(to.buffer, to_offset, from.buffer, from_offset, bytes);
   }
 
+  /// Flags belong to a policy, so one context often has several, and the host may be barred from
+  /// either's memory.
+  [[nodiscard]] bool reaches(const cl_buffer_driver& other) const noexcept {
+    return other.context() == context();
+  }
+
+  /// Copies from the memory of `other`, which it `reaches`, in the order of both queues.
+  void copy_from(const cl_buffer_driver& other, const cl::Buffer& to, std::size_t to_offset,
+                 const cl::Buffer& from, std::size_t from_offset, std::size_t bytes) const {
+    const bool two_queues = other.queue()() != queue()();
+    if (two_queues) join(other.queue());
+    copy_buffer(to, to_offset, from, from_offset, bytes);
+    try {
+      if (two_queues) fork(other.queue());
+    } catch (...) {
+      insist_on([&] { finish(); });  // No fence of the source's would cover the copy.
+      throw;
+    }
+  }
+
   void fill(memory& to, std::size_t offset, std::size_t bytes,
             std::span<const std::byte> pattern) const {
     if (fills_natively(pattern.size(), offset)) {
@@ -122,6 +144,17 @@ class cl_buffer_driver : public cl_queue {
   }
 
  private:
+  memory enrol(memory made, std::size_t bytes) {
+    try {
+      if (made.place.whole == nullptr) made.place.whole = made.buffer();
+      register_.add(made.place, bytes);
+    } catch (...) {
+      factory_.released(made);
+      throw;
+    }
+    return made;
+  }
+
   void copy_buffer(const cl::Buffer& to, std::size_t to_offset, const cl::Buffer& from,
                    std::size_t from_offset, std::size_t bytes) const {
     cl_check(clEnqueueCopyBuffer(queue()(), from(), to(), from_offset, to_offset, bytes, 0, nullptr,
@@ -144,6 +177,7 @@ class cl_buffer_driver : public cl_queue {
   }
 
   cl_buffer_factory factory_;
+  cl_buffer_register register_;
 };
 
 static_assert(driver<cl_buffer_driver>);

@@ -13,6 +13,7 @@
 #include <seam/core/size.hpp>
 #include <seam/host/detail/heap_storage.hpp>
 #include <seam/opencl/detail/cl_api.hpp>
+#include <seam/opencl/detail/cl_buffer_register.hpp>
 #include <seam/opencl/detail/cl_flags.hpp>
 #include <seam/opencl/detail/cl_queue.hpp>
 
@@ -25,6 +26,7 @@ struct cl_buffer_memory {
   bool initialised = false;    // It starts with data that the first map must not drop.
   bool users_storage = false;  // The user may free that storage as soon as this is released.
   bool policy_range = false;   // That storage is the policy's one host range.
+  cl_buffer_place place{};
   cl_last_unmap last_unmap{};
 };
 
@@ -61,8 +63,16 @@ class cl_buffer_factory {
     require(cl_memory_property<cl_context>(existing, CL_MEM_CONTEXT) == context_,
             "this cl::Buffer belongs to another context; adopt it with a policy of its own");
     const auto flags = cl_memory_property<cl_mem_flags>(existing, CL_MEM_FLAGS);
+    const cl_buffer_place place{cl_memory_property<cl_mem>(existing, CL_MEM_ASSOCIATED_MEMOBJECT),
+                                cl_memory_property<std::size_t>(existing, CL_MEM_OFFSET)};
     cl_check(clRetainMemObject(existing), "clRetainMemObject");
-    return {cl::Buffer{existing}, flags, side::device, true, (flags & CL_MEM_USE_HOST_PTR) != 0};
+    return {cl::Buffer{existing},
+            flags,
+            side::device,
+            true,
+            (flags & CL_MEM_USE_HOST_PTR) != 0,
+            false,
+            place};
   }
 
   void released(const cl_buffer_memory& memory) noexcept {
