@@ -1,5 +1,6 @@
 #include "scratch/manual_engine.hpp"
 #include "scratch/reference.hpp"
+#include "support/reported_errors.hpp"
 
 #include <seam/seam.hpp>
 
@@ -95,6 +96,33 @@ TEST_CASE_METHOD(arrays, "an exception drains the pipeline and propagates", "[pi
       planted_fault);
 }
 
+TEST_CASE_METHOD(arrays, "an exception keeps a reduction's finished steps", "[pipeline]") {
+  std::vector<int> steps(1);
+  const auto count = [](input_tile& in, output_tile& sum) {
+    if (in.index() == 5) throw planted_fault{};
+    ++sum.map(read_write)[0];
+  };
+  CHECK_THROWS_AS(for_each_tile(policy, tile_input{input, tiles},
+                                tile_update{steps, tiling<2>{{1, 1}, {1, 1}}}, count),
+                  planted_fault);
+  CHECK(steps[0] == 5);
+}
+
+TEST_CASE_METHOD(arrays, "a push that fails behind another exception is reported", "[pipeline]") {
+  const reported_errors reports;
+  mishaps luck;
+  luck.failure_percent = 100;
+  unreliable_source<int> broken{output, luck};
+  const auto step = [](input_tile& in, output_tile& out) {
+    if (in.index() == 1) throw std::range_error{"the function's own"};
+    add_one(in, out);
+  };
+  CHECK_THROWS_AS(for_each_tile(policy, tile_input{input, tiles}, tile_output{broken, tiles}, step,
+                                {}, manual_engine{}),
+                  std::range_error);
+  CHECK(reports.take().starts_with("the edits of tile 0 are lost"));
+}
+
 TEST_CASE_METHOD(arrays, "a pipeline broadcasts inputs and reduces into updates", "[pipeline]") {
   const auto weights = counting(10, 1);
   std::vector<int> row_sums(7), column_sums(10), expected_rows(7), expected_columns(10);
@@ -128,6 +156,10 @@ TEST_CASE_METHOD(arrays, "a pipeline works in place only without a halo", "[pipe
                   std::invalid_argument);
   CHECK_THROWS_AS(for_each_tile(policy, tile_input{input, tiles},
                                 tile_output{output, tiling<2>{{7, 10}, {7, 3}}}, add_one),
+                  std::invalid_argument);
+  const std::vector<std::size_t> repeats{0, 1, 0};
+  CHECK_THROWS_AS(for_each_tile(policy, tile_input{input, tiles}, tile_output{input, tiles},
+                                add_one, {.order = repeats}),
                   std::invalid_argument);
   CHECK(input == counting(70));
   attempt(tiles, tiles);

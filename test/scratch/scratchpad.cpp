@@ -5,6 +5,7 @@
 #include <seam/seam.hpp>
 
 #include <catch2/catch_test_macros.hpp>
+#include <catch2/generators/catch_generators.hpp>
 
 #include <chrono>
 #include <memory>
@@ -146,6 +147,43 @@ TEST_CASE_METHOD(bench, "a write-back keeps the tile", "[scratchpad]") {
   CHECK(first_of(pad.pull_now(2)) == -2);
   CHECK(engine.pulls() == 1);
   CHECK(reports.take().empty());
+}
+
+TEST_CASE_METHOD(bench, "a write-back that does not succeed leaves the tile edited",
+                 "[scratchpad]") {
+  auto held = edited(2, -1);
+  auto request = pad.write_back(held);
+  if (GENERATE(true, false)) {
+    CHECK(request.cancel());
+  } else {
+    engine.fail_next();
+    CHECK_THROWS_AS(request.get(), planted_fault);
+  }
+  bool lost = false;
+  SECTION("the tile dies last") {
+    request = {};
+    lost = true;
+  }
+  SECTION("the request dies last") { lost = true; }
+  SECTION("dropped") { pad.drop(std::move(held)); }
+  SECTION("tried again") { pad.write_back(held).get(); }
+  held = {};
+  request = {};
+  const std::string said = reports.take();
+  CHECK(said.substr(0, 28) == (lost ? "the edits of tile 2 are lost" : ""));
+  CHECK(said.find("lost") == said.rfind("lost"));
+}
+
+TEST_CASE_METHOD(bench, "one holder's push leaves the tile shared with later pulls",
+                 "[scratchpad]") {
+  auto keeper = pad.pull_now(0);
+  pad.push_now(edited(0, 5));
+  auto later = pad.pull_now(0);
+  later.map(read_write)[1] = 6;
+  keeper.map(read_write)[2] = 7;
+  pad.push_now(std::move(later));
+  pad.push_now(std::move(keeper));
+  CHECK(std::vector(array.begin(), array.begin() + 4) == std::vector{5, 6, 7, 5});
 }
 
 TEST_CASE_METHOD(bench, "edits that are not pushed never reappear", "[scratchpad]") {

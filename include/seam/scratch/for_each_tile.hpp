@@ -39,9 +39,11 @@ std::size_t run_steps(std::size_t steps, pipeline_control& control, Function& fu
 /// it, which is how to broadcast and to reduce.
 ///
 /// Returns the number of steps done, once their outputs are written. When it throws, the copies in
-/// flight have ended and the steps before the failure are written too.
+/// flight have ended and the steps before the failure are written too; a tile that they share with
+/// the failed step is written as the function left it.
 /// @throws std::invalid_argument if the grids differ, or if an array that is written overlaps
-/// another, except for a `tile_output` over a `tile_input` with the same tiles and no halo.
+/// another, except for a `tile_output` over a `tile_input` with the same tiles, no halo and no
+/// repeat in the order.
 /// @throws std::out_of_range if `options.order` names no tile.
 /// @throws what `function`, a copy or the allocation of the slots throws.
 template <backend B, pipeline_array... Arrays, class Function, engine_for<B> Engine>

@@ -86,7 +86,7 @@ class pending_push {
     job.check();
   }
 
-  // After a write-back the caller still has the tile, so a failure that was seen loses nothing.
+  // After a write-back the caller still has the tile, and a failure that was seen is its to mend.
   void acknowledge(const detail::tile_job& job) noexcept {
     job.kind == detail::job_kind::write_back ? hold_.clear_duty() : hold_.take_duty();
   }

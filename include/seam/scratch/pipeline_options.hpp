@@ -16,7 +16,8 @@ class pipeline_control {
   [[nodiscard]] std::size_t done() const noexcept { return progress_.done; }
   /// The steps of the whole run; 0 before it starts.
   [[nodiscard]] std::size_t total() const noexcept { return progress_.total; }
-  /// Ends the run after the current step. The tiles that are done are still written.
+  /// Ends the run after the current step. The tiles that are done are still written. The request
+  /// stands, so another run needs another control.
   void request_stop() noexcept { stop_ = true; }
   /// Whether `request_stop` was called.
   [[nodiscard]] bool stop_requested() const noexcept { return stop_; }

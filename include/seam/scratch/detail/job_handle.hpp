@@ -35,7 +35,7 @@ class job_handle {
     if (job_ == nullptr) return;
     const bool loses = duty_ != none && std::uncaught_exceptions() <= duty_;
     if (loses && !std::is_const_v<T> && job_->is_entry()) report_lost_write(job_->index, nullptr);
-    release(loses);
+    release(loses, false);
   }
 
   [[nodiscard]] bool valid() const noexcept { return job_ != nullptr; }
@@ -56,7 +56,7 @@ class job_handle {
   void clear_duty() noexcept { duty_ = none; }
 
   void drop() noexcept {
-    if (job_ != nullptr) release(false);
+    if (job_ != nullptr) release(false, true);
   }
 
   /// The hold has passed to a push.
@@ -90,9 +90,9 @@ class job_handle {
   static constexpr int none = -1;
   static constexpr int always = 1 << 30;
 
-  void release(bool report_loss) noexcept {
+  void release(bool report_loss, bool dropped) noexcept {
     tile_job& held = *std::exchange(job_, nullptr);
-    if (held.is_entry()) return pad_->release_entry(held, duty_ != none);
+    if (held.is_entry()) return pad_->release_entry(held, duty_ != none, report_loss || dropped);
     pad_->release_push(held, report_loss);
   }
 

@@ -34,7 +34,7 @@ class job_pool {
     job.last_use = job.sequence = ++sequence_;
     job.phase.store(job_phase::queued, std::memory_order_relaxed);
     job.accepted.store(false, std::memory_order_relaxed);
-    job.resident = job.lent_early = job.discarded = false;
+    job.resident = job.lent_early = job.unsaved = job.discarded = false;
     job.holders = 1;
     link(job);
     return job;

@@ -25,12 +25,16 @@ class pipeline_lane {
                 std::size_t slots, const B& policy, const Engine& engine)
       : plan_{plan}, pad_{array, slots_for(array, slots), policy, engine}, ring_(pad_.slots()) {}
 
-  /// Pushes are left only during unwinding, where the first failure speaks for the later ones.
+  /// Work is left only during unwinding. A push's failure that was thrown speaks for the later
+  /// ones.
   ~pipeline_lane() {
+    if (writes && carried_ && current_.valid()) report_failure_of([&] { let_go(); });
     for (stage& each : ring_) {
       std::exception_ptr failure;
       wait_each(each.push, failure);
-      if (failure) pad_.drop(each.push.reclaim());
+      if (!failure) continue;
+      pad_.drop(each.push.reclaim());
+      if (!push_threw_) report_lost_write(each.index, failure);
     }
   }
 
@@ -58,6 +62,7 @@ class pipeline_lane {
 
   /// Keeps the tile if the next step has it too, so that a reduction stays in its slot.
   void end_step(std::size_t step) {
+    carried_ = true;
     if (step + 1 == plan_.steps() || tile_at(step + 1) != current_.index()) let_go();
   }
 
@@ -110,9 +115,14 @@ class pipeline_lane {
       ++retired_;
     }
     ++used_;
+    carried_ = false;
   }
 
-  void retire() { at(retired_++).push.get(); }
+  void retire() {
+    push_threw_ = true;
+    at(retired_++).push.get();
+    push_threw_ = false;
+  }
 
   const pipeline_plan<Rank>& plan_;
   pad_type pad_;
@@ -122,6 +132,8 @@ class pipeline_lane {
   std::size_t retired_ = 0;
   std::size_t used_ = 0;
   std::size_t pulled_ = 0;
+  bool carried_ = false;  // Whether `current_` has the results of finished steps.
+  bool push_threw_ = false;
 };
 
 template <class T, std::size_t Rank>

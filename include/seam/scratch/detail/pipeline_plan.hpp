@@ -1,7 +1,11 @@
 #pragma once
 
 #include <cstddef>
+#include <map>
+#include <optional>
+#include <span>
 #include <stdexcept>
+#include <string>
 #include <tuple>
 #include <utility>
 
@@ -74,7 +78,7 @@ class pipeline_plan {
   }
 
   template <class Written, class Other>
-  static void check_overlap(const Written& written, const Other& other) {
+  void check_overlap(const Written& written, const Other& other) const {
     if (Written::mode == access_mode::read_only) return;
     if (static_cast<const void*>(&written) == &other) return;
     const auto a = internals::of(written);
@@ -86,6 +90,17 @@ class pipeline_plan {
                           written.tiles().extents() == other.tiles().extents() &&
                           written.tiles().tile_extents() == other.tiles().tile_extents();
     if (!in_place) refuse_overlap();
+    if (order_) refuse_repeats(*order_);
+  }
+
+  // The input's pad knows nothing of the output's pushes.
+  static void refuse_repeats(std::span<const std::size_t> order) {
+    std::map<std::size_t, bool> visited;
+    for (const std::size_t index : order) {
+      if (!std::exchange(visited[index], true)) continue;
+      throw std::invalid_argument{"the order repeats tile " + std::to_string(index) +
+                                  ", which an output over its input cannot do; use a tile_update"};
+    }
   }
 
   [[noreturn]] static void refuse_overlap() {

@@ -29,7 +29,8 @@ class slot_storage {
     }
     owned_.reserve((slots - 1) / per_buffer_ + 1);
     for (std::size_t left = slots; left > 0; left -= smaller(left, per_buffer_)) {
-      owned_.emplace_back(checked_product(smaller(left, per_buffer_), stride_), policy);
+      owned_.emplace_back(checked_product(smaller(left, per_buffer_), stride_), policy,
+                          source_site::here());
     }
     buffers_ = owned_;
   }

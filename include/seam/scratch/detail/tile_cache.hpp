@@ -50,8 +50,9 @@ class tile_cache {
   }
 
   /// Gives up a hold on an entry. A pull that nobody else wants is cancelled if it has not started.
-  void release_entry(tile_job& entry, bool edited) noexcept {
+  void release_entry(tile_job& entry, bool edited, bool accounted_for) noexcept {
     std::unique_lock lock{mutex_};
+    settle_edits(entry, accounted_for);
     if (edited) entry.resident = false;
     if (entry.holders == 1 && !entry.over()) try_cancel(entry);
     release(lock, entry);
@@ -62,6 +63,7 @@ class tile_cache {
     std::unique_lock lock{mutex_};
     if (job.over() && !job.is(job_phase::succeeded) && job.entry != nullptr) {
       if (report_loss) report_lost_write(job.index, job.failure);
+      settle_edits(*job.entry, report_loss);
       schedule_.release(*job.entry);
     }
     release(lock, job);
@@ -191,6 +193,15 @@ class tile_cache {
   virtual bool engine_withdraw(tile_job&) noexcept = 0;
   virtual void engine_assist(tile_job&) noexcept = 0;
   virtual bool engine_order(tile_job&) = 0;
+
+  /// A failed write-back leaves the edits to the tile's holders, and the last of them loses them
+  /// unless they were dropped or reported.
+  static void settle_edits(tile_job& entry, bool accounted_for) noexcept {
+    if (accounted_for) entry.unsaved = false;
+    if (entry.unsaved && entry.holders == 1 && std::uncaught_exceptions() == 0) {
+      report_lost_write(entry.index, nullptr);
+    }
+  }
 
   /// The caller's hold keeps `job` alive, so the usual request takes the lock only once.
   tile_job& launch(std::unique_lock<std::mutex>& lock, tile_job& job) noexcept {

@@ -76,6 +76,7 @@ struct tile_job {
   std::atomic<bool> accepted{false};     ///< The engine's `submit` has returned.
   bool resident = false;                 ///< Later pulls of `index` may share this entry.
   bool lent_early = false;               ///< A kernel is queued behind this pull.
+  bool unsaved = false;                  ///< Of an entry: its latest write-back did not succeed.
   bool discarded = false;                ///< To be reused as soon as nothing pins it.
   std::uint32_t pins = 0;                ///< Threads that refer to it without the lock or a handle.
   std::uint32_t holders = 0;             ///< Handles.

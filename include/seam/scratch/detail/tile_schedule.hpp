@@ -58,8 +58,11 @@ class tile_schedule {
     ++in_flight_;
     ++pushes_in_flight_;
     if (kind != job_kind::push_elsewhere) forget_around(entry.index);
-    // Without a halo, a tile that is written back is exactly what the source will hold.
-    entry.resident = kind == job_kind::write_back && !near_.has_halo();
+    // Without a halo the tile is exactly what the source will hold, so whoever keeps it can share
+    // it.
+    const bool kept = kind == job_kind::write_back || (kind == job_kind::push && entry.holders > 1);
+    entry.resident = kept && !near_.has_halo();
+    entry.unsaved = false;
     if (kind != job_kind::write_back) release(entry);
     start(job);
     return job;
@@ -92,6 +95,7 @@ class tile_schedule {
       if (job.holders == 0) {
         jobs.discard(job);
       } else if (outcome != job_phase::succeeded) {
+        if (entry.last_use == job.sequence) entry.unsaved = job.kind == job_kind::write_back;
         hold(entry);
       }
     }
