@@ -22,6 +22,7 @@ struct bounded_driver : worker_driver {
   static constexpr bool splittable = Splittable;
 
   memory allocate(const allocation_request& request) {
+    std::this_thread::sleep_for(delay);
     if (request.bytes > capacity - held) throw out_of_memory{"the upstream is full"};
     held += request.bytes;
     return {worker_driver::allocate(request), request.bytes};
@@ -31,6 +32,7 @@ struct bounded_driver : worker_driver {
 
   std::size_t capacity = std::size_t{1} << 40U;
   std::atomic<std::size_t> held{0};
+  std::chrono::milliseconds delay{0};
 };
 
 using in_slabs = adapted<worker_rig<bounded_driver<true>>, pool>;
@@ -41,6 +43,7 @@ const bool registered[] = {conformance_suite<in_slabs>("pool_in_slabs", "[pool]"
 
 TEST_CASE("a pool splits a slab, and joins the pieces again", "[pool]") {
   const pool<host> pooled{host{}, {.limit = 4 * mebibyte}};
+  pooled.reserve(4 * mebibyte, side::host);
   std::vector<void*> pieces(64);
   for (void*& piece : pieces) piece = pooled.allocate(mebibyte / 16);
   CHECK(pooled.stats().bytes_in_use == 4 * mebibyte);
@@ -140,6 +143,66 @@ TEMPLATE_TEST_CASE("sizes that go out of use make room for others", "[pool]", in
     CHECK(rig.policy.stats().bytes_held <= 96 * mebibyte);
     for (void* const block : blocks) rig.policy.deallocate(block);
   }
+}
+
+TEMPLATE_TEST_CASE("a block that keeps growing leaves nothing behind", "[pool]", in_slabs, whole) {
+  TestType rig;
+  for (std::size_t bytes = 33 * mebibyte; bytes <= 48 * mebibyte; bytes += mebibyte) {
+    rig.policy.deallocate(rig.policy.allocate(bytes));
+    CHECK(rig.policy.stats().bytes_held <= bytes * 3 / 2);
+  }
+}
+
+TEST_CASE("a cycle of many phases does not make a pool keep them all", "[pool]") {
+  const whole rig;
+  constexpr std::size_t peak = 16 * mebibyte;
+  for (int cycle = 0; cycle < 4; ++cycle) {
+    for (std::size_t bytes = 16384; bytes <= peak; bytes *= 4) {
+      std::vector<void*> blocks(peak / bytes);
+      for (void*& block : blocks) block = rig.policy.allocate(bytes);
+      CHECK(rig.policy.stats().bytes_held <= peak * 13 / 4);
+      for (void* const block : blocks) rig.policy.deallocate(block);
+    }
+  }
+}
+
+TEST_CASE("a small limit has room for both sides and any alignment", "[pool]") {
+  const pool<host> pooled{host{}, {.limit = mebibyte}};
+  const auto values = counting_vector(1, pooled);
+  const auto data = counting_buffer(1, pooled);
+  pooled.deallocate(pooled.allocate(1, 4096));
+  pooled.deallocate(pooled.allocate(mebibyte / 2));
+  CHECK(pooled.stats().bytes_held <= mebibyte);
+}
+
+TEST_CASE("slabs that are still being bought do not exhaust the limit", "[pool]") {
+  const in_slabs rig;
+  rig.policy.upstream().driver().delay = std::chrono::milliseconds{50};
+  const policy_t<in_slabs> small{rig.policy.upstream(), {.limit = mebibyte}};
+  std::atomic<int> refused{0};
+  {
+    std::array<std::jthread, 12> threads;
+    for (auto& thread : threads) {
+      thread = std::jthread{[&] {
+        try {
+          small.deallocate(small.allocate(64));
+        } catch (const out_of_memory&) {
+          ++refused;
+        }
+      }};
+    }
+  }
+  CHECK(refused == 0);
+}
+
+TEMPLATE_TEST_CASE("reserve gives back what is idle before it gives up", "[pool]", in_slabs,
+                   whole) {
+  TestType rig;
+  const policy_t<TestType> small{rig.policy.upstream(), {.limit = 8 * mebibyte}};
+  small.deallocate(small.allocate(5 * mebibyte));
+  small.reserve(2 * mebibyte, side::device, 3);
+  CHECK(small.stats().bytes_held == 6 * mebibyte);
+  CHECK_THROWS_AS(small.reserve(9 * mebibyte, side::device), out_of_memory);
 }
 
 TEST_CASE("blocks that another thread frees come back", "[pool]") {

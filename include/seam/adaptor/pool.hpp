@@ -43,8 +43,17 @@ class pool : public basic_policy<detail::pool_driver<B>> {
     const std::size_t each = this->driver().rounded(detail::bytes_of<std::byte>(bytes));
     if (count > detail::max_bytes / each) throw std::bad_array_new_length{};
     const std::size_t slabs = detail::pool_driver<B>::store_type::splits ? 1 : std::size_t{count};
-    for (std::size_t i = 0; i < slabs; ++i) {
-      this->driver().store.reserve({each * count / slabs, 1, home, where});
+    const auto buy_all = [&] {
+      for (std::size_t i = 0; i < slabs; ++i) {
+        this->driver().store.reserve({each * count / slabs, 1, home, where});
+      }
+    };
+    try {
+      buy_all();
+    } catch (const out_of_memory&) {
+      detail::internals::of(*this).relieve(true);
+      this->driver().store.trim();
+      buy_all();
     }
   }
 

@@ -9,7 +9,8 @@ namespace seam {
 struct pool_options {
   /// The most bytes that it may hold from upstream.
   std::size_t limit = std::numeric_limits<std::size_t>::max();
-  /// The least size of a slab, where allocations can be split. Slabs grow with the pool.
+  /// The least size of a slab, where allocations can be split. Slabs grow with the pool, but to no
+  /// more than an eighth of the limit, unless one block needs it.
   std::size_t slab_bytes = std::size_t{4} << 20U;
 };
 

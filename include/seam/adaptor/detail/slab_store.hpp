@@ -1,5 +1,6 @@
 #pragma once
 
+#include <condition_variable>
 #include <cstddef>
 #include <memory>
 #include <mutex>
@@ -78,7 +79,7 @@ class slab_store {
   void reserve(const allocation_request& request) {
     std::unique_lock lock{mutex_};
     buy(request, request.bytes, lock);
-    budget_.allow(request.bytes);
+    budget_.reserved(request.bytes);
   }
 
   /// Gives every idle slab back, and returns their size.
@@ -118,10 +119,28 @@ class slab_store {
     try {
       return buy(request, slab_for(request), lock);
     } catch (const out_of_memory&) {
-      while (sell_one(false, lock) != 0) {
-      }
+      return last_resort(request, lock);
     }
+  }
+
+  // The room may be held up in a slab that another thread is buying or giving back.
+  segment& last_resort(const allocation_request& request, lock_type& lock) {
+    do {
+      while (in_transit_ != 0) arrived_.wait(lock);
+      if (segment* found = heap_of(request.home).best_fit(request.bytes, request.alignment))
+        return *found;
+    } while (sell_one(false, lock) != 0);
     return buy(request, request.bytes, lock);
+  }
+
+  void leave(lock_type& lock) noexcept {
+    ++in_transit_;
+    lock.unlock();
+  }
+
+  void come_back(lock_type& lock) noexcept {
+    lock.lock();
+    if (--in_transit_ == 0) arrived_.notify_all();
   }
 
   segment& buy(allocation_request request, std::size_t bytes, lock_type& lock) {
@@ -137,15 +156,15 @@ class slab_store {
     auto made = std::make_unique<slab>(slab{std::nullopt, bytes, request.alignment, request.home});
 
     budget_.bought(bytes);
-    lock.unlock();
+    leave(lock);
     try {
       open(*made, request);
     } catch (...) {
-      lock.lock();
+      come_back(lock);
       budget_.gave_back(bytes, false);
       throw;
     }
-    lock.lock();
+    come_back(lock);
     ++purchases_;
     whole->slab = made.release();
     whole->bytes = bytes;
@@ -170,7 +189,7 @@ class slab_store {
     auto whole = of_device_.take_idle_slab();
     if (!whole) whole = of_host_.take_idle_slab();
     if (!whole) return 0;
-    lock.unlock();
+    leave(lock);
     {
       const std::unique_ptr<slab> sold{whole->slab};
       if (sold->host != nullptr) {
@@ -180,7 +199,7 @@ class slab_store {
       }
       upstream_.deallocate(*sold->memory);
     }
-    lock.lock();
+    come_back(lock);
     budget_.gave_back(whole->bytes, unasked);
     return whole->bytes;
   }
@@ -188,6 +207,8 @@ class slab_store {
   D& upstream_;
   std::size_t unit_;
   mutable std::mutex mutex_;
+  std::condition_variable arrived_;
+  std::size_t in_transit_ = 0;  // Slabs that the budget counts, but that are in neither heap.
   pool_budget budget_;
   segment_heap<slab> of_host_{splits};
   segment_heap<slab> of_device_{splits};
