@@ -2,9 +2,12 @@
 #include "support/child_process.hpp"
 #include "support/host_rig.hpp"
 #include "support/reported_errors.hpp"
+#include "support/worker_rig.hpp"
 
 #include <catch2/matchers/catch_matchers_string.hpp>
 
+#include <cmath>
+#include <cstdlib>
 #include <optional>
 #include <random>
 
@@ -114,6 +117,20 @@ TEST_CASE("the end of the program reports leaked blocks, and no others", "[check
   CHECK(child.errors.find("leaked") == child.errors.rfind("leaked"));
 }
 
+TEST_CASE("a freed block that waits in a pool is no leak", "[checked]") {
+  const child_outcome child = in_child([] {
+    const worker_rig<> rig;
+    const tracked policy{checked{pool{rig.policy}}};
+    {
+      auto data = counting_buffer(8, policy);
+      seam::fill(data, 1);
+    }
+    std::exit(0);
+  });
+  CHECK(child.status == 0);
+  CHECK(child.errors.empty());
+}
+
 TEST_CASE("a write that stops short of the guard page is found at the free", "[checked]") {
   const child_outcome child = in_child([] {
     const strict policy{host{}};
@@ -179,9 +196,26 @@ TEST_CASE("the host may use all that overlapping and partial loans leave it", "[
 }
 
 TEST_CASE("a read in a page that is only partly lent gives poison", "[checked]") {
-  auto values = counting_vector(4, strict{host{}});
-  const auto loan = lend(values, read_only, 1, 2);
-  CHECK(contents(values) == std::vector{0, -1, -1, 3});
+  const vector<float, strict> floats(4, 1, strict{host{}});
+  const vector<double, strict> doubles(3, 1, strict{host{}});
+  const auto two_floats = lend(floats, read_only, 1, 2);
+  const auto one_double = lend(doubles, read_only, 1, 1);
+  CHECK((std::isnan(floats[1]) && std::isnan(floats[2]) && std::isnan(doubles[1])));
+  CHECK((floats[0] == 1 && floats[3] == 1 && doubles[0] == 1 && doubles[2] == 1));
+}
+
+TEST_CASE("arithmetic in a page that is only partly lent is found", "[checked]") {
+  const auto found = []<class T>(T /*kind*/, void (*edit)(T&)) {
+    const child_outcome child = in_child([&] {
+      vector<T, strict> values(8, strict{host{}});
+      const auto loan = lend(values, read_write, 1, 4);
+      edit(values[2]);
+    });
+    return child.errors.find("touched while it was lent") != std::string::npos;
+  };
+  CHECK(found(0, +[](int& value) { value = -1; }));
+  CHECK(found(0.F, +[](float& value) { value += 1; }));
+  CHECK(found(0., +[](double& value) { value *= 2; }));
 }
 
 TEST_CASE("checked keeps the alignment that its policy promises", "[checked]") {

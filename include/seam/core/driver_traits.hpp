@@ -34,6 +34,7 @@ namespace seam {
 /// | `lent(memory, handover)` | Told of each of the user's loans, once the device has the range. |
 /// | `written_off(memory)` | Told that the last guard was given up, because it could not end. |
 /// | `engine_copies(side, bytes)` | Told of a copy to that side, which an engine makes by itself. |
+/// | `retired(memory)` | Told of a freed block whose release is deferred until its work is over. |
 /// | `leaked(memory)` | Told of each block left at the end, which is then freed. |
 /// | `refused_free(pointer)` | Told of a double or foreign free, before the error is raised. |
 ///

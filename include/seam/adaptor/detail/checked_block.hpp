@@ -82,6 +82,10 @@ class checked_block {
         watch_->describe(bugs::kernel_out_of_bounds, request().bytes + distance, watch_->last));
   }
 
+  void retired() noexcept {
+    watch_.edit([](watch& watched) { watched.accounted_for = true; });
+  }
+
   void leaked() const noexcept { report(watch_->describe(bugs::leak)); }
 
  private:

@@ -97,6 +97,10 @@ class checked_driver : public forwarding_driver<B, checked_memory<B>, checked_me
     if (of.block) of.block->write_off_loans();
   }
 
+  static void retired(memory& of) noexcept {
+    if (of.block) of.block->retired();
+  }
+
   void leaked(memory& left) const noexcept {
     if (left.block) left.block->leaked();
   }

@@ -72,6 +72,10 @@ class forwarding_driver {
     }
   }
 
+  void retired(memory& of) const noexcept {
+    if constexpr (requires { next().retired(Locate::of(of)); }) next().retired(Locate::of(of));
+  }
+
   void engine_copies(side to, std::size_t bytes) const noexcept {
     traits::engine_copies(next(), to, bytes);
   }

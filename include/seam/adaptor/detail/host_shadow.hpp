@@ -8,6 +8,7 @@
 #include <vector>
 
 #include <seam/adaptor/detail/address_translator.hpp>
+#include <seam/adaptor/detail/lent_pattern.hpp>
 #include <seam/adaptor/detail/watch_handle.hpp>
 
 namespace seam::detail {
@@ -30,9 +31,9 @@ void for_each_gap(const handover& range, const std::vector<handover>& taken, Vis
 
 /// The host's copy of a container's block. The caller serialises the calls.
 ///
-/// While bytes are lent their contents are set aside, and poison takes their place. Pages that hold
-/// only such bytes fault. In a page that also holds others a read gives poison, and a write shows
-/// when the loan ends.
+/// While bytes are lent their contents are set aside, and a pattern takes their place. Pages that
+/// hold only such bytes fault. In a page that also holds others a read gives that pattern, and a
+/// write shows when the loan ends.
 template <class Lazy>
 class host_shadow {
  public:
@@ -72,7 +73,7 @@ class host_shadow {
     linked_ = linked_ || change.linked;
     for_each_gap(loan, earlier, [&](std::size_t at, std::size_t bytes) {
       std::memcpy(&saved_[at], &view()[at], bytes);
-      std::memset(&view()[at], static_cast<int>(poison), bytes);
+      set_lent_pattern(view().subspan(at, bytes));
       if (linked_) pointers_.translate({&saved_[at], bytes}, at, side::device);
       std::memcpy(upstream_ + at, &saved_[at], bytes);
     });
@@ -103,7 +104,7 @@ class host_shadow {
     for_each_gap(loan, watch_->loans, [&](std::size_t at, std::size_t bytes) {
       const auto part = view().subspan(at, bytes);
       watch_->pages.allow(at, at + bytes);
-      if (const std::byte* const stray = first_other_than(poison, part)) {
+      if (const std::byte* const stray = first_touched(part)) {
         const auto byte = static_cast<std::size_t>(stray - view().data());
         abort_with(watch_->describe(bugs::touched_while_lent, byte, loan));
       }

@@ -57,7 +57,7 @@ struct watch {
   const void* owner = nullptr;  // The driver.
   allocation_request block;
   bool is_map = false;
-  bool leak_reported = false;
+  bool accounted_for = false;  // Freed with work pending, or reported as a leak.
   bool ended = false;
   guarded_pages pages;          // The host's copy. A buffer has none; its maps do.
   handover last;                // The map, or the block's latest loan; 0 bytes if there was none.

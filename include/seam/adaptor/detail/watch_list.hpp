@@ -82,9 +82,9 @@ class [[gnu::visibility("default")]] watch_list : public spin_lock {
     report_failure_of([&] {
       const std::lock_guard held{*this};
       for (watch& left : live_) {
-        if (left.is_map || left.leak_reported) continue;
+        if (left.is_map || left.accounted_for) continue;
         leaks.push_front(left.describe(bugs::leak));
-        left.leak_reported = true;
+        left.accounted_for = true;
       }
     });
     for (const report_text& leak : leaks) report(leak);

@@ -77,7 +77,10 @@ class domain : public std::enable_shared_from_this<domain<D>> {
     if (lost_write) report(lost_write);
     // The user may free adopted memory as soon as this returns.
     if (!line.passed(work) && (traits::release != release_rule::immediate || freed.adopted)) {
-      if (defers && !freed.adopted) return retired_.push(freed, work);
+      if (defers && !freed.adopted) {
+        if constexpr (requires { driver.retired(freed.memory); }) driver.retired(freed.memory);
+        return retired_.push(freed, work);
+      }
       await(work);
     }
     dispose(freed);

@@ -141,7 +141,7 @@ void copy_bytes(const region<From>& from, const region<To>& to, source_site wher
   source.finish();
 }
 
-/// Repeats `pattern` over `into`, whose size is a multiple of it.
+/// Repeats `pattern` over `into`, which is at least as long.
 inline void repeat_pattern(std::span<std::byte> into, std::span<const std::byte> pattern) noexcept {
   constexpr std::size_t cached_bytes = 16384;
   std::memmove(into.data(), pattern.data(), pattern.size());
