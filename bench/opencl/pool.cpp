@@ -1,4 +1,5 @@
 #include "support/churn.hpp"
+#include "support/footprint.hpp"
 #include "support/opencl_device.hpp"
 #include "support/rows.hpp"
 
@@ -28,7 +29,7 @@ const rows added{[] {
                  static_cast<int>(std::thread::hardware_concurrency()));
   // The figure is the same on any device, and a GPU's driver takes a minute over it.
   if ((device.getInfo<CL_DEVICE_TYPE>() & CL_DEVICE_TYPE_CPU) != 0) {
-    add_footprint_row("_opencl", cl_buffer{queue});
+    add_footprint_rows("_opencl", cl_buffer{queue});
   }
 
   const pool<cl_svm<>> pooled{cl_svm<>{queue}};

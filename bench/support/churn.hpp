@@ -105,39 +105,4 @@ void add_churn_rows(const std::string& suffix, const B& upstream, int threads) {
   }
 }
 
-/// A million steps among 4,096 places, over ten phases that each favour other sizes.
-template <backend B>
-void add_footprint_row(const std::string& suffix, const B& upstream) {
-  const auto row = [upstream](benchmark::State& state) {
-    for (auto _ : state) {
-      const pool<B> pooled{upstream};
-      const allocator<std::byte, pool<B>> memory{pooled};
-      std::mt19937 random{1};
-      std::vector<std::span<std::byte>> live(4096);
-      std::size_t in_use = 0;
-      std::size_t peak_in_use = 0;
-      std::size_t peak_held = 0;
-      for (const unsigned most_bits : {20U, 16U, 19U, 14U, 20U, 18U, 21U, 17U, 20U, 19U}) {
-        const std::size_t least = std::size_t{16} << (random() % 6);
-        for (int step = 0; step < 100000; ++step) {
-          auto& place = live[random() % live.size()];
-          memory.deallocate(place.data(), place.size());
-          in_use -= place.size();
-          const std::size_t bytes = draw_size(random, least, std::size_t{1} << most_bits);
-          place = {memory.allocate(bytes), bytes};
-          peak_in_use = std::max(peak_in_use, in_use += bytes);
-          peak_held = std::max(peak_held, pooled.stats().bytes_held);
-        }
-      }
-      for (const auto place : live) memory.deallocate(place.data(), place.size());
-      state.counters["held_over_peak"] =
-          static_cast<double>(peak_held) / static_cast<double>(peak_in_use);
-    }
-  };
-  benchmark::RegisterBenchmark(("footprint" + suffix + "/seam").c_str(), row)
-      ->Iterations(1)
-      ->Repetitions(1)
-      ->Unit(benchmark::kMillisecond);
-}
-
 }  // namespace seam::bench
