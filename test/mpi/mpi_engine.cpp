@@ -63,6 +63,29 @@ TEST_CASE("every rank pulls and pushes tiles that cross the shares") {
   }
 }
 
+TEST_CASE("arrays on disjoint communicators have memory of their own", "[halves]") {
+  if (ask(MPI_Comm_size) < 4) SKIP("it takes two halves of two ranks each");
+  const int half = static_cast<int>(ask(MPI_Comm_rank) % 2);
+  MPI_Comm ranks = MPI_COMM_NULL;
+  MPI_Comm_split(MPI_COMM_WORLD, half, 0, &ranks);
+  for (int round = 0; round < 30; ++round) {
+    MPI_Barrier(MPI_COMM_WORLD);
+    distributed_array<int> array{1000, ranks};
+    std::ranges::fill(array.local(), half);
+    array.synchronize();
+    MPI_Barrier(MPI_COMM_WORLD);
+    scratchpad pad{array, tiling<1>{1000, 1000}, 1, host{}, inline_engine{}};
+    const auto tile = pad.pull_now(0);
+    const auto all = tile.map(read_only);
+    CHECK(std::ranges::count(all, half) == 1000);
+    array.synchronize();
+  }
+#if defined(OPEN_MPI)
+  CHECK_THROWS_AS((distributed_array<char>{std::size_t{1} << 50U, ranks}), out_of_memory);
+#endif
+  MPI_Comm_free(&ranks);
+}
+
 TEST_CASE("a distributed array refuses misuse") {
   CHECK_THROWS_AS((distributed_array<int>{4, MPI_COMM_WORLD, 0}), std::invalid_argument);
   CHECK_THROWS_AS((distributed_array<int>{4, MPI_COMM_NULL}), std::invalid_argument);

@@ -9,6 +9,7 @@
 #include <thread>
 
 #include <seam/core/error_handler.hpp>
+#include <seam/mpi/detail/allocate_window.hpp>
 #include <seam/mpi/detail/check.hpp>
 #include <seam/scratch/strided_box.hpp>
 
@@ -74,10 +75,10 @@ class mpi_window {
 
   void open(std::size_t bytes, std::size_t unit) {
     int rank = 0;
-    int count = 1;
+    const int count = size_of(ranks_);
     check_mpi(MPI_Comm_set_errhandler(ranks_, MPI_ERRORS_RETURN), "MPI_Comm_set_errhandler");
     check_mpi(MPI_Comm_rank(ranks_, &rank), "MPI_Comm_rank");
-    check_mpi(MPI_Comm_size(ranks_, &count), "MPI_Comm_size");
+
     const std::size_t units = bytes == 0 ? 0 : (bytes - 1) / unit + 1;
     share_ =
         round_up(units, static_cast<std::size_t>(count)) / static_cast<std::size_t>(count) * unit;
@@ -85,10 +86,7 @@ class mpi_window {
     const std::size_t mine = smaller(share_, bytes - local_offset_);
 
     // Shares may lie back to back in shared memory, where an odd size would misalign the next.
-    void* base = nullptr;
-    check_mpi(MPI_Win_allocate(static_cast<MPI_Aint>(round_up(mine, alignment)), 1, MPI_INFO_NULL,
-                               ranks_, static_cast<void*>(&base), &window_),
-              "MPI_Win_allocate");
+    void* const base = allocate_window(round_up(mine, alignment), bytes, ranks_, window_);
     local_ = {static_cast<std::byte*>(base), mine};
     check_mpi(MPI_Win_set_errhandler(window_, MPI_ERRORS_RETURN), "MPI_Win_set_errhandler");
     check_mpi(MPI_Win_lock_all(MPI_MODE_NOCHECK, window_), "MPI_Win_lock_all");
