@@ -153,6 +153,17 @@ TEMPLATE_TEST_CASE("a block that keeps growing leaves nothing behind", "[pool]",
   }
 }
 
+TEMPLATE_TEST_CASE("one block at a time, on either side, settles too", "[pool]", in_slabs, whole) {
+  TestType rig;
+  std::size_t purchases = 0;
+  for (int cycle = 0; cycle < 6; ++cycle) {
+    if (cycle == 3) purchases = rig.policy.stats().upstream_allocations;
+    rig.policy.deallocate(rig.policy.allocate(40 * mebibyte));
+    const buffer<char, policy_t<TestType>> data{40 * mebibyte, rig.policy};
+  }
+  CHECK(rig.policy.stats().upstream_allocations == purchases);
+}
+
 TEST_CASE("a cycle of many phases does not make a pool keep them all", "[pool]") {
   const whole rig;
   constexpr std::size_t peak = 16 * mebibyte;

@@ -152,6 +152,7 @@ TEST_CASE_METHOD(bench, "a write-back keeps the tile", "[scratchpad]") {
 TEST_CASE_METHOD(bench, "a write-back that does not succeed leaves the tile edited",
                  "[scratchpad]") {
   auto held = edited(2, -1);
+  auto reader = pad.pull_now(2);
   auto request = pad.write_back(held);
   if (GENERATE(true, false)) {
     CHECK(request.cancel());
@@ -159,6 +160,7 @@ TEST_CASE_METHOD(bench, "a write-back that does not succeed leaves the tile edit
     engine.fail_next();
     CHECK_THROWS_AS(request.get(), planted_fault);
   }
+  pad.drop(std::move(reader));
   bool lost = false;
   SECTION("the tile dies last") {
     request = {};
@@ -172,6 +174,13 @@ TEST_CASE_METHOD(bench, "a write-back that does not succeed leaves the tile edit
   const std::string said = reports.take();
   CHECK(said.substr(0, 28) == (lost ? "the edits of tile 2 are lost" : ""));
   CHECK(said.find("lost") == said.rfind("lost"));
+}
+
+TEST_CASE_METHOD(bench, "a tile that was never edited has nothing to lose", "[scratchpad]") {
+  auto held = pad.pull_now(2);
+  CHECK(pad.write_back(held).cancel());
+  held = {};
+  CHECK(reports.take().empty());
 }
 
 TEST_CASE_METHOD(bench, "one holder's push leaves the tile shared with later pulls",

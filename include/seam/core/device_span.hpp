@@ -99,7 +99,8 @@ class device_span {
 
   /// Extends the loan to another queue or stream of the same device. What is enqueued there from
   /// now on sees the data, and the loan covers it. A stream must outlive the loan.
-  /// @throws std::invalid_argument if `queue` is of another device or context.
+  /// @throws std::invalid_argument if `queue` is of another device or context, or the per-thread
+  /// stream.
   /// @throws error if the driver fails.
   void also_on(const queue_type& queue)
     requires detail::extends_loans<driver_type>

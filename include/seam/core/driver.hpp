@@ -91,6 +91,8 @@ struct backend_info {
 /// - `to_host` returns the host's address of the range; `to_device` orders its effect before all
 ///   later work on the queue. Memory whose home is the host gets one `to_host` after `allocate` and
 ///   one `to_device` before `deallocate`, with the cause `lifetime`.
+/// - A `read_only` map may overlap another that is being read. `to_host` then returns storage of
+///   its own, or stores to no byte that is right already.
 /// - `device` is a `std::byte*` if kernels take pointers, and otherwise a reference to a handle.
 /// - `record` marks the work enqueued so far; `reached` polls such a mark and `wait` blocks on it.
 /// - `write` and `read` move bytes to and from the device's copy, and return when the host range is

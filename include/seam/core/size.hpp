@@ -49,9 +49,16 @@ inline constexpr auto max_bytes =
 
 inline constexpr std::size_t huge_page_bytes = std::size_t{2} << 20U;
 
+struct too_many_bytes : std::bad_array_new_length {
+  [[nodiscard]] const char* what() const noexcept override {
+    return "this many elements would take more than PTRDIFF_MAX bytes; check how the count was "
+           "computed";
+  }
+};
+
 template <class T>
 constexpr std::size_t bytes_of(std::size_t count) {
-  if (count > max_bytes / sizeof(T)) throw std::bad_array_new_length{};
+  if (count > max_bytes / sizeof(T)) throw too_many_bytes{};
   return count * sizeof(T);
 }
 

@@ -193,6 +193,7 @@ class scratchpad {
                   "seam: a scratchpad over const data cannot push; drop the tile instead");
     handle& hold = own(held);
     detail::tile_job& pushed = state_->push(kind, hold.job(), [&](detail::tile_job& job) {
+      job.unsaved = job.unsaved || hold.has_edited();
       if constexpr (!std::is_const_v<T>) state::job_type::of(job).set_push(held, target, origin);
     });
     kind == detail::job_kind::write_back ? hold.clear_duty() : hold.forget();

@@ -69,6 +69,9 @@ class pool_driver : public forwarding_driver<B, pooled_memory<B>, locate_pooled<
     delete freed.upstream;
   }
 
+  /// The upstream's allocation lives on.
+  static void retired(memory& /*of*/) noexcept {}
+
   std::byte* to_host(memory& of, const handover& change) const {
     if (of.part == nullptr || change.cause == handover_cause::guard) {
       return base::to_host(of, widened(of, change));

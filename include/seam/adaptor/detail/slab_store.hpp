@@ -54,6 +54,7 @@ class slab_store {
     if (found == nullptr) found = &grow(request, lock);
     segment& taken = heap_of(request.home).take(*found, request.bytes, request.alignment);
     handed_out_ += taken.bytes;
+    observe({}, cached);
     return taken;
   }
 

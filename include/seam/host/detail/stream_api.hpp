@@ -95,8 +95,8 @@ inline void require_device(int device, int count, const char* runtime) {
 
 [[noreturn]] inline void throw_per_thread_stream() {
   throw std::invalid_argument{
-      "the per-thread stream is another stream on every thread, and a policy needs one; create a "
-      "stream, or use on_device"};
+      "the per-thread stream is another stream on every thread, so neither a policy nor a loan can "
+      "follow it; create a stream"};
 }
 
 }  // namespace seam::detail

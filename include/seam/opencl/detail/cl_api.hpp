@@ -136,7 +136,9 @@ inline std::size_t cl_base_alignment(cl_device_id device) {
 
 inline cl::CommandQueue cl_checked(const cl::CommandQueue& queue) {
   if (queue() != nullptr) return queue;
-  throw std::invalid_argument{"this cl::CommandQueue is null; create it from a context first"};
+  throw std::invalid_argument{
+      "this cl::CommandQueue is null; create it from a context, and check that OpenCL finds a "
+      "device (clinfo lists them)"};
 }
 
 inline bool cl_is_out_of_order(cl_command_queue queue) {

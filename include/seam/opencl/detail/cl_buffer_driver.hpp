@@ -157,9 +157,11 @@ class cl_buffer_driver : public cl_queue {
 
   void copy_buffer(const cl::Buffer& to, std::size_t to_offset, const cl::Buffer& from,
                    std::size_t from_offset, std::size_t bytes) const {
-    cl_check(clEnqueueCopyBuffer(queue()(), from(), to(), from_offset, to_offset, bytes, 0, nullptr,
-                                 nullptr),
-             "clEnqueueCopyBuffer");
+    const cl_int code = clEnqueueCopyBuffer(queue()(), from(), to(), from_offset, to_offset, bytes,
+                                            0, nullptr, nullptr);
+    require(code != CL_MEM_COPY_OVERLAP,
+            "the two ranges of a copy overlap; go through another buffer");
+    cl_check(code, "clEnqueueCopyBuffer");
   }
 
   // Leaves the user's storage up to date, with no command still using it.

@@ -21,13 +21,17 @@ class job_handle {
   job_handle(state& pad, tile_job& job) noexcept : pad_{&pad}, job_{&job} {}
 
   job_handle(job_handle&& other) noexcept
-      : pad_{other.pad_}, job_{std::exchange(other.job_, nullptr)}, duty_{other.duty_} {}
+      : pad_{other.pad_},
+        job_{std::exchange(other.job_, nullptr)},
+        duty_{other.duty_},
+        wrote_back_{other.wrote_back_} {}
 
   job_handle& operator=(job_handle&& other) noexcept {
     job_handle taken{std::move(other)};
     std::swap(pad_, taken.pad_);
     std::swap(job_, taken.job_);
     std::swap(duty_, taken.duty_);
+    std::swap(wrote_back_, taken.wrote_back_);
     return *this;
   }
 
@@ -53,7 +57,13 @@ class job_handle {
   void take_duty() noexcept { duty_ = std::uncaught_exceptions(); }
   /// The same, even during unwinding.
   void take_full_duty() noexcept { duty_ = always; }
-  void clear_duty() noexcept { duty_ = none; }
+  void clear_duty() noexcept {
+    wrote_back_ = has_edited();
+    duty_ = none;
+  }
+
+  /// Whether this holder has ever edited the tile, even if it has written that back since.
+  [[nodiscard]] bool has_edited() const noexcept { return duty_ != none || wrote_back_; }
 
   void drop() noexcept {
     if (job_ != nullptr) release(false, true);
@@ -92,13 +102,15 @@ class job_handle {
 
   void release(bool report_loss, bool dropped) noexcept {
     tile_job& held = *std::exchange(job_, nullptr);
-    if (held.is_entry()) return pad_->release_entry(held, duty_ != none, report_loss || dropped);
+    if (held.is_entry())
+      return pad_->release_entry(held, duty_ != none, report_loss || (dropped && has_edited()));
     pad_->release_push(held, report_loss);
   }
 
   state* pad_ = nullptr;
   tile_job* job_ = nullptr;
   mutable int duty_ = none;  // Or the exceptions that were in flight when it arose.
+  bool wrote_back_ = false;
 };
 
 }  // namespace seam::detail

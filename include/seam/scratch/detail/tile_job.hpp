@@ -73,13 +73,13 @@ struct tile_job {
   std::uint64_t sequence = 0;
   job_kind kind = job_kind::pull;
   std::atomic<job_phase> phase{job_phase::succeeded};
-  std::atomic<bool> accepted{false};     ///< The engine's `submit` has returned.
-  bool resident = false;                 ///< Later pulls of `index` may share this entry.
-  bool lent_early = false;               ///< A kernel is queued behind this pull.
-  bool unsaved = false;                  ///< Of an entry: its latest write-back did not succeed.
-  bool discarded = false;                ///< To be reused as soon as nothing pins it.
-  std::uint32_t pins = 0;                ///< Threads that refer to it without the lock or a handle.
-  std::uint32_t holders = 0;             ///< Handles.
+  std::atomic<bool> accepted{false};  ///< The engine's `submit` has returned.
+  bool resident = false;              ///< Later pulls of `index` may share this entry.
+  bool lent_early = false;            ///< A kernel is queued behind this pull.
+  bool unsaved = false;       ///< It has edits: a push to write, an entry that a write-back left.
+  bool discarded = false;     ///< To be reused as soon as nothing pins it.
+  std::uint32_t pins = 0;     ///< Threads that refer to it without the lock or a handle.
+  std::uint32_t holders = 0;  ///< Handles.
   std::atomic<std::uint32_t> pushes{0};  ///< Of an entry: those in flight that read its slot.
   std::uint64_t last_use = 0;            ///< Of an entry: the sequence of its latest job.
   std::exception_ptr failure;

@@ -62,7 +62,7 @@ class tile_schedule {
     // it.
     const bool kept = kind == job_kind::write_back || (kind == job_kind::push && entry.holders > 1);
     entry.resident = kept && !near_.has_halo();
-    entry.unsaved = false;
+    job.unsaved = std::exchange(entry.unsaved, false);
     if (kind != job_kind::write_back) release(entry);
     start(job);
     return job;
@@ -95,7 +95,8 @@ class tile_schedule {
       if (job.holders == 0) {
         jobs.discard(job);
       } else if (outcome != job_phase::succeeded) {
-        if (entry.last_use == job.sequence) entry.unsaved = job.kind == job_kind::write_back;
+        if (job.kind == job_kind::write_back && entry.last_use == job.sequence)
+          entry.unsaved = job.unsaved;
         hold(entry);
       }
     }
