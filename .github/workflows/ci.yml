@@ -21,7 +21,9 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        stages: [asan, tsan, compilers clhpp fuzz]
+        stages: [asan, tsan, compilers clhpp fuzz conan]
     steps:
       - uses: actions/checkout@v4
+      - if: contains(matrix.stages, 'conan')
+        run: apt-get update && apt-get install -y pipx && PIPX_BIN_DIR=/usr/local/bin pipx install conan
       - run: scripts/full-check ${{ matrix.stages }}
