@@ -44,7 +44,9 @@ struct replica {
   }
 
   /// Leaves the pageable storage to the operating system.
-  void abandon() noexcept { static_cast<void>(pageable_storage_.release()); }
+  void abandon() noexcept {
+    static_cast<void>(pageable_storage_.release());  // NOLINT(bugprone-unused-return-value)
+  }
 
  private:
   owned_device_memory<Api> device_storage_;
