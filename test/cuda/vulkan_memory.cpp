@@ -25,7 +25,9 @@ constexpr const char* loader = "libvulkan.so.1";
 std::shared_ptr<vulkan_device> open_any() {
   std::string reason = "Vulkan lists no device";
   try {
-    const vulkan_instance vulkan{loader};
+    // Never destroyed: Mesa's drivers leak as they are unloaded, under frames that no suppression
+    // can name.
+    static const auto& vulkan = *new vulkan_instance{loader};
     for (VkPhysicalDevice device : vulkan.devices()) {
       try {
         return vulkan_device::shared(loader, vulkan_adapter{vulkan, device}.uuid);
