@@ -102,6 +102,17 @@ check_compilers() {
   done | in_parallel
 }
 
+# g++ gives some warnings only once it has inlined, and the other stages do not optimise.
+check_optimised() {
+  local level
+  install_test_tools
+  for level in O2 O3; do
+    cmake --preset release -B "build/$level" -DCMAKE_CXX_FLAGS_RELEASE="-$level -DNDEBUG" \
+      -DSEAM_NVCC=OFF -DSEAM_WERROR=ON --log-level=WARNING > /dev/null
+    cmake --build "build/$level" -j "$jobs" --target examples/all -- -k 0
+  done
+}
+
 check_reference() {
   install_packages doxygen
   mkdir -p build

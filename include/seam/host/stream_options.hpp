@@ -1,8 +1,8 @@
 #pragma once
 
 #include <cstddef>
-#include <optional>
 
+#include <seam/host/detail/cpu_properties.hpp>
 #include <seam/host/staging_options.hpp>
 
 namespace seam {
@@ -16,9 +16,8 @@ struct stream_options {
   /// there.
   std::size_t window_cache = std::size_t{256} << 20;
   /// A copy of up to this many bytes into pageable memory goes through pinned memory on the calling
-  /// thread, which beats the runtime's own way while it fits the core's cache. By default, a
-  /// quarter of that cache.
-  std::optional<std::size_t> bounce_up_to{};
+  /// thread, which beats the runtime's own way while it fits the core's cache.
+  std::size_t bounce_up_to = detail::core_cache_bytes() / 4;
   /// The settings of the default engine, which also carries large copies of pageable memory.
   staging_options staging{};
 };

@@ -16,9 +16,9 @@ class mpi_engine {
  public:
   /// Keeps up to `threads` tiles on the wire, if MPI allows threads.
   /// @throws error if MPI is not running; what `thread_engine` throws.
-  explicit mpi_engine(size_arg threads = 1) {
-    if (detail::mpi_allows_threads()) workers_.emplace(threads);
-  }
+  explicit mpi_engine(size_arg threads = 1)
+      : workers_{detail::mpi_allows_threads() ? std::make_optional<thread_engine>(threads)
+                                              : std::nullopt} {}
 
   /// Whether requests return before their copy, which needs `MPI_THREAD_MULTIPLE`.
   [[nodiscard]] bool asynchronous() const noexcept { return workers_.has_value(); }

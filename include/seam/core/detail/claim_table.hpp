@@ -12,7 +12,7 @@
 namespace seam::detail {
 
 inline std::string to_string(const source_site& site) {
-  return site.line == 0 ? "an unknown place" : site.file + (":" + std::to_string(site.line));
+  return site.line == 0 ? "an unknown place" : site.file + (':' + std::to_string(site.line));
 }
 
 /// A range that a guard holds, or that an ended loan's work may still be using.

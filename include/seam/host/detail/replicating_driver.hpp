@@ -10,7 +10,6 @@
 #include <seam/core/driver.hpp>
 #include <seam/core/error_handler.hpp>
 #include <seam/core/size.hpp>
-#include <seam/host/detail/cpu_properties.hpp>
 #include <seam/host/detail/replica.hpp>
 #include <seam/host/detail/stream_driver.hpp>
 #include <seam/host/detail/window_cache.hpp>
@@ -32,7 +31,7 @@ class replicating_driver : public stream_driver<Api> {
   replicating_driver(const stream_choice<Api>& choice, const stream_options& options)
       : stream_driver<Api>{choice, options.staging},
         pin_from_{options.pin_from},
-        bounce_up_to_{options.bounce_up_to.value_or(core_cache_bytes() / 4)},
+        bounce_up_to_{options.bounce_up_to},
         windows_{choice.place, options.window_cache} {}
 
   [[nodiscard]] memory allocate(const allocation_request& request) {
