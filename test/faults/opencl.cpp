@@ -57,6 +57,8 @@ TEST_CASE("coarse-grained cl_svm survives every fault", "[cl_svm]") {
   opencl_rig<seam::cl_svm<>> rig;
   sweep_core("cl_svm", rig);
   sweep_pad("cl_svm", rig);
+  standin::settings().nvidia_opencl = true;
+  sweep_core("cl_svm, as on NVIDIA", rig);
 }
 
 TEST_CASE("fine-grained cl_svm survives every fault", "[cl_svm]") {

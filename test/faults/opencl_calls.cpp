@@ -146,6 +146,27 @@ TEST_CASE("one null from clSVMAlloc is not taken for exhaustion", "[calls]") {
   CHECK(standin::calls("clSVMAlloc") == 2);
 }
 
+TEST_CASE("on NVIDIA's runtime an SVM fill avoids the call that leaks", "[calls]") {
+  using padded_svm = seam::cl_svm<4096>;
+  const opencl_rig<padded_svm> rig;
+  standin::settings().nvidia_opencl = true;
+  standin::reset_calls();
+  seam::buffer<int, padded_svm> data{4, rig.policy()};
+  seam::fill(data, 1);
+  seam::fill(data.slice(1, 2), 2);
+  CHECK(standin::calls("clEnqueueFillBuffer") == 2);
+  CHECK(standin::live_handles("cl_mem") == 0);
+  {
+    const auto loan = seam::lend(data, read_write, 2, 2);
+    auto wrapped = seam::buffer<int, padded_svm>::wrap(loan.data(), 2, rig.policy());
+    seam::fill(wrapped, 3);
+  }
+  std::vector<int> found(4);
+  seam::copy(data, found);
+  CHECK(found == std::vector{1, 2, 3, 3});
+  CHECK(standin::calls("clEnqueueSVMMemFill") == 0);
+}
+
 TEST_CASE("cl_svm names the capability that a device lacks", "[calls]") {
   const opencl_rig<seam::cl_svm<>> rig;
   standin::settings().svm_capabilities = CL_DEVICE_SVM_COARSE_GRAIN_BUFFER;

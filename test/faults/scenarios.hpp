@@ -122,6 +122,19 @@ void copies_and_fills(trial& t, Rig& rig) {
   t.step("fill again", [&] { seam::fill(second, triple{1, 0, 0}); });
 }
 
+/// With a pattern that the drivers fill by themselves.
+template <class Rig>
+void native_fills(trial& t, Rig& rig) {
+  auto policy = t.step("open", [&] { return rig.policy(); });
+  auto data = t.step("allocate", [&] { return seam::buffer<int, decltype(policy)>{4, policy}; });
+  t.step("fill", [&] { seam::fill(data, 0); });
+  t.step("fill part", [&] { seam::fill(data.slice(1, 2), -1); });
+  std::array<int, 4> output{};
+  t.step("copy out", [&] { seam::copy(data, output); });
+  t.expect(output == std::array{0, -1, -1, 0}, "fills");
+  t.step("fill again", [&] { seam::fill(data, 0); });
+}
+
 template <class Rig>
 void existing_memory(trial& t, Rig& rig) {
   auto policy = t.step("open", [&] { return rig.policy(); });
@@ -145,6 +158,7 @@ void sweep_core(const std::string& name, Rig& rig) {
   sweep(name + ": buffer", rig, guards_of_a_buffer<Rig>);
   sweep(name + ": vector", rig, loans_of_a_vector<Rig>);
   sweep(name + ": copy and fill", rig, copies_and_fills<Rig>);
+  sweep(name + ": native fill", rig, native_fills<Rig>);
   if constexpr (requires { rig.other_queue(); }) {
     sweep(name + ": second queue", rig, a_second_queue<Rig>);
   }

@@ -33,6 +33,9 @@ struct machine {
 
   /// The OpenCL device reports only those of its SVM capabilities that are among these bits.
   unsigned long svm_capabilities = ~0UL;
+  /// The OpenCL device gives NVIDIA as its vendor, and an SVM fill is reported as the leak that it
+  /// is there.
+  bool nvidia_opencl = false;
 };
 
 /// The settings in force.

@@ -24,6 +24,7 @@ using bytes_ptr = std::shared_ptr<std::vector<std::byte>>;
 
 struct storage : allocation {
   std::byte* user_memory = nullptr;  ///< With USE_HOST_PTR.
+  std::byte* svm = nullptr;          ///< Instead, if that was an SVM block. Only fills reach it.
   bool has_destructor = false;
   int handles = 0;
   /// What poison has replaced in `user_memory`, by offset.
@@ -133,7 +134,9 @@ cl_mem clCreateBuffer(cl_context context, cl_mem_flags flags, size_t bytes, void
   if (code == CL_SUCCESS && call.fails()) code = CL_MEM_OBJECT_ALLOCATION_FAILURE;
   if (code != CL_SUCCESS) return answer(cl_mem{}, code, error);
   const auto memory = std::make_shared<storage>();
-  if ((flags & CL_MEM_USE_HOST_PTR) != 0) memory->user_memory = static_cast<std::byte*>(host);
+  if ((flags & CL_MEM_USE_HOST_PTR) != 0) {
+    (starts_svm(host, bytes) ? memory->svm : memory->user_memory) = static_cast<std::byte*>(host);
+  }
   std::vector<std::byte> undefined(host == nullptr && bytes <= small ? bytes : 0);
   if (!undefined.empty()) fill_with_poison(host = undefined.data(), bytes);
   const cl_mem_flags real_flags = (flags & kernel_access) | (host ? CL_MEM_COPY_HOST_PTR : 0);

@@ -130,6 +130,8 @@ void start_all(cl_command_queue queue);
 /// Null for a handle or an address that is not a live buffer or SVM block.
 std::shared_ptr<allocation> find_buffer(cl_mem buffer);
 std::shared_ptr<allocation> find_svm(const void* address);
+/// Whether a live SVM block starts at `address` and has that many bytes.
+bool starts_svm(const void* address, std::size_t bytes);
 /// The live SVM blocks that the words of a small fine-grained block point into.
 std::vector<std::shared_ptr<allocation>> blocks_reached_from(const allocation& block);
 

@@ -166,6 +166,9 @@ cl_int clGetDeviceInfo(cl_device_id device, cl_device_info what, size_t bytes, v
   if (code == CL_SUCCESS && value != nullptr && what == CL_DEVICE_SVM_CAPABILITIES) {
     *static_cast<cl_device_svm_capabilities*>(value) &= settings().svm_capabilities;
   }
+  if (code == CL_SUCCESS && value != nullptr && what == CL_DEVICE_VENDOR_ID) {
+    *static_cast<cl_uint*>(value) = settings().nvidia_opencl ? 0x10DE : 0;
+  }
   return code;
 }
 

@@ -84,6 +84,11 @@ bool device_supports(cl_context context, cl_svm_mem_flags flags) {
 
 std::shared_ptr<allocation> find_svm(const void* address) { return lookup(address); }
 
+bool starts_svm(const void* address, std::size_t bytes) {
+  const auto found = lookup(address);
+  return found && found->base == address && bytes <= found->bytes;
+}
+
 std::vector<std::shared_ptr<allocation>> blocks_reached_from(const allocation& memory) {
   std::vector<std::shared_ptr<allocation>> reached;
   const auto* from = dynamic_cast<const block*>(&memory);
@@ -165,10 +170,6 @@ cl_int clEnqueueSVMMap(cl_command_queue queue, cl_bool blocking, cl_map_flags fl
   for (const mapping& held : found->mappings) {
     if (held.address == address) return misuse("mapped already, and NVIDIA does not count maps");
   }
-  // NVIDIA's runtime does not count the maps of an address, and refuses the second unmap.
-  for (const mapping& held : found->mappings) {
-    if (held.address == address) return misuse("this address is mapped already");
-  }
   const role how = made.writes() ? role::maps_to_write : role::maps_to_read;
   const cl_int code = call.enqueue(
       {queue, count, list, event, {{found, how}}, blocking != CL_FALSE},
@@ -214,6 +215,7 @@ cl_int clEnqueueSVMMemcpy(cl_command_queue queue, cl_bool blocking, void* to, co
 cl_int clEnqueueSVMMemFill(cl_command_queue queue, void* to, const void* pattern, size_t size,
                            size_t bytes, cl_uint count, const cl_event* list, cl_event* event) {
   entry call{__func__};
+  if (settings().nvidia_opencl) misuse("it leaks on NVIDIA's runtime");
   if (const cl_int code = check_pattern(size, reinterpret_cast<size_t>(to), bytes)) return code;
   const auto found = lookup(to);
   if (!found || bytes > found->bytes - found->offset_of(to)) return misuse("not inside a block");

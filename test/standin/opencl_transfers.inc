@@ -91,6 +91,14 @@ cl_int clEnqueueFillBuffer(cl_command_queue queue, cl_mem to, const void* patter
                            cl_event* event) {
   entry call{__func__};
   if (const cl_int code = check_pattern(size, offset, bytes)) return code;
+  if (const buffer* view = lookup(to); view != nullptr && view->memory->svm != nullptr) {
+    if (offset + bytes > view->bytes) return misuse("the range runs past its buffer");
+    std::byte* const start = view->memory->svm + view->origin + offset;
+    return call.enqueue(
+        {queue, count, list, event, {{find_svm(start), role::writes}}}, [&](auto... sync) {
+          return REAL(clEnqueueSVMMemFill)(queue, start, pattern, size, bytes, sync...);
+        });
+  }
   return call.enqueue(
       {queue, count, list, event, {{find_buffer(to), role::writes}}}, [&](auto... sync) {
         return REAL(clEnqueueFillBuffer)(queue, to, pattern, size, offset, bytes, sync...);

@@ -156,7 +156,10 @@ class cl_svm_driver : public cl_queue {
 
   void fill(memory& to, std::size_t offset, std::size_t bytes,
             std::span<const std::byte> pattern) const {
-    if (fills_natively(pattern.size(), address_of(to.start + offset))) {
+    const bool native = fills_natively(pattern.size(), address_of(to.start + offset));
+    if (native && fill_leaks_ && to.base != nullptr)
+      return fill_as_buffer(to, offset, bytes, pattern);
+    if (native && !fill_leaks_) {
       return cl_check(clEnqueueSVMMemFill(queue()(), to.start + offset, pattern.data(),
                                           pattern.size(), bytes, 0, nullptr, nullptr),
                       "clEnqueueSVMMemFill");
@@ -197,14 +200,31 @@ class cl_svm_driver : public cl_queue {
     throw unsupported{cl_device_text(device_id(), CL_DEVICE_NAME) + " lacks " + name_and_remedy};
   }
 
+  // A buffer on the address that clSVMAlloc returned is that same memory.
+  void fill_as_buffer(memory& to, std::size_t offset, std::size_t bytes,
+                      std::span<const std::byte> pattern) const {
+    const std::size_t at = address_of(to.start + offset) - address_of(to.base);
+    cl_int code = CL_SUCCESS;
+    const cl::Buffer view{clCreateBuffer(
+        context(), CL_MEM_USE_HOST_PTR | (flags_ & cl_kernel_access), at + bytes, to.base, &code)};
+    cl_check(code, "clCreateBuffer");
+    cl_check(clEnqueueFillBuffer(queue()(), view(), pattern.data(), pattern.size(), at, bytes, 0,
+                                 nullptr, nullptr),
+             "clEnqueueFillBuffer");
+  }
+
   void move_bytes(cl_bool blocking, void* to, const void* from, std::size_t bytes) const {
     cl_check(clEnqueueSVMMemcpy(queue()(), blocking, to, from, bytes, 0, nullptr, nullptr),
              "clEnqueueSVMMemcpy");
   }
 
+  static constexpr cl_uint nvidia = 0x10DE;
+
   cl_svm_mem_flags flags_;
   svm_grain grain_;
   std::size_t alignment_;
+  // NVIDIA's clEnqueueSVMMemFill keeps 720 bytes of host memory for good, on every call.
+  bool fill_leaks_ = cl_device_property<cl_uint>(device_id(), CL_DEVICE_VENDOR_ID) == nvidia;
 };
 
 static_assert(driver<cl_svm_driver<false>> && driver<cl_svm_driver<true>>);
