@@ -8,3 +8,10 @@ seam_add_test(cuda_standin
 seam_add_test(cuda_engine SOURCES cuda_engine.cpp NEEDS cuda OPTIONAL vulkan)
 seam_add_test(cuda_engine_standin SOURCES cuda_engine.cpp cuda_engine_faults.cpp
               NEEDS standin_vulkan LABELS standin)
+
+if(TARGET seam::cuda)
+  add_library(sanitizer_turns MODULE sanitizer_turns.cpp)
+  target_include_directories(sanitizer_turns SYSTEM PRIVATE
+                             $<TARGET_PROPERTY:seam::sdk_cuda,INTERFACE_INCLUDE_DIRECTORIES>)
+  target_link_libraries(sanitizer_turns PRIVATE seam_settings ${CMAKE_DL_LIBS})
+endif()
