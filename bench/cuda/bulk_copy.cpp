@@ -2,7 +2,10 @@
 #include <algorithm>
 #include <chrono>
 #include <cstddef>
+#include <cstdint>
 #include <cstring>
+#include <exception>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -114,46 +117,63 @@ void measure(benchmark::State& state, job<B>& copy, const Method& method) {
   if (!copy.correct()) state.SkipWithError("wrong result");
 }
 
-/// Adds `method` for both directions, and for the sizes from `least` to `most`.
+/// One point of the plot, at which every method is timed.
+struct point {
+  bool upload;
+  bool pinned;
+  std::size_t bytes;
+};
+
 template <seam::backend B, class Method>
-void add(const B& gpu, bool pinned, const std::string& name, Method method, std::size_t least = 0,
-         std::size_t most = stream_bytes) {
-  for (const bool upload : {true, false}) {
-    const auto row = [=](benchmark::State& state) {
-      job<B> copy{gpu, pinned ? pinned_data() : pageable_data(),
-                  static_cast<std::size_t>(state.range(0)), upload};
-      if constexpr (std::invocable<Method, job<B>&, seam::gdr_mapping>) {
-        measure(state, copy,
-                [&, raw = cuda_gdr::mapping_of(copy.target)](job<B>& each) { method(each, raw); });
-      } else {
-        measure(state, copy, method);
-      }
-    };
-    const std::string work =
-        std::string{upload ? "copy_up_" : "copy_down_"} + (pinned ? "pinned/" : "pageable/");
-    auto* const family = benchmark::RegisterBenchmark((work + name).c_str(), row);
-    family->UseManualTime()->Iterations(1)->Repetitions(1)->Unit(benchmark::kMicrosecond);
-    for (const int power : {3, 6, 9, 12, 14, 16, 17, 18, 19, 20, 22, 24, 26, 28, 30}) {
-      const std::size_t bytes = std::size_t{1} << power;
-      if (bytes >= least && bytes <= most) family->Arg(1 << power);
+void add(const B& gpu, point at, const std::string& name, Method method) {
+  const auto row = [=](benchmark::State& state) {
+    job<B> copy{gpu, at.pinned ? pinned_data() : pageable_data(), at.bytes, at.upload};
+    if constexpr (std::invocable<Method, job<B>&, seam::gdr_mapping>) {
+      measure(state, copy,
+              [&, raw = cuda_gdr::mapping_of(copy.target)](job<B>& each) { method(each, raw); });
+    } else {
+      measure(state, copy, method);
     }
-  }
+  };
+  const std::string work =
+      std::string{at.upload ? "copy_up_" : "copy_down_"} + (at.pinned ? "pinned/" : "pageable/");
+  benchmark::RegisterBenchmark((work + name).c_str(), row)
+      ->Arg(static_cast<std::int64_t>(at.bytes))
+      ->UseManualTime()
+      ->Iterations(1)
+      ->Repetitions(1)
+      ->Unit(benchmark::kMicrosecond);
+}
+
+/// They run one after the other, because the machine's speed drifts by more than they differ.
+void add_methods(point at, const seam::cuda_device& plain, const std::optional<cuda_gdr>& mapped) {
+  constexpr std::size_t mebibyte = std::size_t{1} << 20;
+  if (!at.pinned && at.bytes >= mebibyte) add(plain, at, "baseline_register", by_registering);
+  add(plain, at, "baseline_memcpy", by_memcpy);
+  if (!at.pinned && at.bytes <= largest_bounce) add(plain, at, "baseline_bounce", by_bounce);
+  add(plain, at, "seam_cuda_device", by_seam);
+  if (!mapped) return;
+  if (at.bytes <= mapped->heap_size() / 2) add(*mapped, at, "seam_cuda_gdr", by_seam_on_gdr);
+  if (at.bytes <= mebibyte) add(*mapped, at, "baseline_mapped", by_mapping);
 }
 
 const rows added{[] {
   const auto plain = seam::cuda_device::on_device(0);
-  add(plain, false, "baseline_bounce", by_bounce, 0, largest_bounce);
-  add(plain, false, "baseline_register", by_registering, 1 << 20);
-  for (const bool pinned : {false, true}) {
-    add(plain, pinned, "baseline_memcpy", by_memcpy);
-    add(plain, pinned, "seam_cuda_device", by_seam);
+  std::optional<cuda_gdr> mapped;
+  std::exception_ptr lack;
+  try {
+    mapped = cuda_gdr::on_device(0);
+  } catch (const seam::unsupported&) {
+    lack = std::current_exception();
   }
-  const auto mapped = cuda_gdr::on_device(0);
   for (const bool pinned : {false, true}) {
-    add(mapped, pinned, "baseline_mapped", by_mapping, 0, 1 << 20);
-    add(mapped, pinned, "seam_cuda_gdr", by_seam_on_gdr, 0,
-        std::min(stream_bytes, mapped.heap_size() / 2));
+    for (const bool upload : {true, false}) {
+      for (const int power : {3, 6, 9, 12, 14, 16, 17, 18, 19, 20, 22, 24, 26, 28, 30}) {
+        add_methods({upload, pinned, std::size_t{1} << power}, plain, mapped);
+      }
+    }
   }
+  if (lack) std::rethrow_exception(lack);
 }};
 
 }  // namespace bulk_copy
