@@ -1,6 +1,7 @@
 // Promises about which driver calls are made, which only a counting layer can check.
 #include <catch2/matchers/catch_matchers_string.hpp>
 #include <stdexcept>
+#include <thread>
 #include <utility>
 #include <vector>
 
@@ -165,6 +166,21 @@ TEST_CASE("on NVIDIA's runtime an SVM fill avoids the call that leaks", "[calls]
   seam::copy(data, found);
   CHECK(found == std::vector{1, 2, 3, 3});
   CHECK(standin::calls("clEnqueueSVMMemFill") == 0);
+}
+
+TEST_CASE("no SVM allocation overlaps a free, even of another policy", "[calls]") {
+  const opencl_rig<seam::cl_svm<>> rig;
+  standin::settings().nvidia_opencl = true;
+  const auto churn = [](const seam::cl_svm<>& policy) {
+    for (int round = 0; round < 100; ++round) {
+      const seam::buffer<int, seam::cl_svm<>> data{4, policy};
+    }
+  };
+  {
+    const std::jthread other{churn, rig.policy()};
+    churn(rig.policy());
+  }
+  CHECK(standin::take_violations().empty());
 }
 
 TEST_CASE("cl_svm names the capability that a device lacks", "[calls]") {

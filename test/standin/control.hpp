@@ -33,8 +33,8 @@ struct machine {
 
   /// The OpenCL device reports only those of its SVM capabilities that are among these bits.
   unsigned long svm_capabilities = ~0UL;
-  /// The OpenCL device gives NVIDIA as its vendor, and an SVM fill is reported as the leak that it
-  /// is there.
+  /// The OpenCL device gives NVIDIA as its vendor, and what leaks there is reported: an SVM fill,
+  /// and an SVM allocation during a free.
   bool nvidia_opencl = false;
 };
 

@@ -2,8 +2,10 @@
 // its bytes are taken away, and poison put there, whenever it is neither mapped nor in use by a
 // command that declared it.
 #include <algorithm>
+#include <atomic>
 #include <cstring>
 #include <map>
+#include <thread>
 
 #include "opencl_layer.hpp"
 
@@ -11,6 +13,8 @@ namespace standin::opencl {
 namespace {
 
 constexpr std::size_t small = std::size_t{4} << 20;
+
+std::atomic<int> frees_under_way{0};
 
 struct block : allocation {
   cl_context context = nullptr;
@@ -110,6 +114,7 @@ extern "C" {
 
 void* clSVMAlloc(cl_context context, cl_svm_mem_flags flags, size_t bytes, cl_uint alignment) {
   const entry call{__func__};
+  if (frees_under_way != 0) misuse("it leaks on NVIDIA's runtime during another thread's free");
   if (bytes == 0 || !device_supports(context, flags)) {
     misuse(bytes == 0 ? "size 0" : "the device lacks this SVM capability");
     return nullptr;
@@ -129,6 +134,11 @@ void* clSVMAlloc(cl_context context, cl_svm_mem_flags flags, size_t bytes, cl_ui
 }
 
 void clSVMFree(cl_context context, void* address) {
+  if (settings().nvidia_opencl) {
+    ++frees_under_way;
+    std::this_thread::sleep_for(std::chrono::microseconds{200});
+    --frees_under_way;
+  }
   const entry call{__func__, false};
   if (address == nullptr) return;
   settle();

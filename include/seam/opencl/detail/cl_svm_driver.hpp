@@ -2,7 +2,6 @@
 
 #include <cstddef>
 #include <memory>
-#include <mutex>
 #include <span>
 #include <string>
 #include <utility>
@@ -12,25 +11,13 @@
 #include <seam/core/size.hpp>
 #include <seam/opencl/detail/cl_flags.hpp>
 #include <seam/opencl/detail/cl_queue.hpp>
+#include <seam/opencl/detail/cl_svm_heap.hpp>
 #include <seam/opencl/detail/cl_svm_mappings.hpp>
 #include <seam/opencl/svm_grain.hpp>
 
 #if CL_HPP_TARGET_OPENCL_VERSION >= 200
 
 namespace seam::detail {
-
-/// NVIDIA's `clSVMAlloc` returns null, with memory to spare, when it overlaps with another thread's
-/// SVM call. So seam's own take turns, and a null is believed only once it has been repeated.
-inline void* cl_svm_allocate(cl_context context, cl_svm_mem_flags flags, std::size_t bytes,
-                             cl_uint alignment) {
-  static std::mutex turn;
-  const std::lock_guard lock{turn};
-  void* base = nullptr;
-  for (int tries = 0; tries < 16 && base == nullptr; ++tries) {
-    base = clSVMAlloc(context, flags, bytes, alignment);
-  }
-  return base;
-}
 
 struct cl_svm_memory {
   void* base = nullptr;        // What clSVMAlloc returned; null if the memory is the user's.
@@ -83,7 +70,7 @@ class cl_svm_driver : public cl_queue {
     const std::size_t bytes = request.bytes + (alignment > native ? alignment - native : 0);
     check_size(bytes);
     auto mappings = mappings_for(request);
-    void* const base = cl_svm_allocate(context(), flags_, bytes, native);
+    void* const base = cl_svm_heap::allocate(context(), flags_, bytes, native);
     if (base == nullptr) {
       throw out_of_memory{"clSVMAlloc cannot give " + std::to_string(bytes) +
                           " bytes; free some memory or ask for less"};
@@ -104,7 +91,7 @@ class cl_svm_driver : public cl_queue {
   // clSVMFree waits for nothing, and an unmap is asynchronous.
   void deallocate(memory& freed) const noexcept {
     if (freed.last_unmap.event() != nullptr) insist_on([&] { wait(freed.last_unmap.event); });
-    if (freed.base != nullptr) clSVMFree(context(), freed.base);
+    if (freed.base != nullptr) cl_svm_heap::free(context(), freed.base);
   }
 
   static std::byte* device(memory& of) noexcept { return of.start; }
