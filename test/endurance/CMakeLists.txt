@@ -4,9 +4,10 @@ function(seam_add_exit_test api)
   if(TARGET test_at_exit_${api})
     add_test(NAME at_exit.${api}
              COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/repeat 100 $<TARGET_FILE:test_at_exit_${api}>)
-    # What outlives its runtime is left to the operating system on purpose.
+    # What outlives its runtime is left to the operating system on purpose. So many starts of a
+    # GPU's driver starve any test beside them.
     set_tests_properties(at_exit.${api} PROPERTIES SKIP_RETURN_CODE 4 TIMEOUT 600 LABELS "${labels}"
-                         ENVIRONMENT LSAN_OPTIONS=detect_leaks=0)
+                         ENVIRONMENT LSAN_OPTIONS=detect_leaks=0 RUN_SERIAL ON)
   endif()
 endfunction()
 
