@@ -3,10 +3,10 @@
 
 warnings=(-Wall -Wextra -Wpedantic -Wconversion -Wshadow -Werror)
 
-# Leaves the compilation database, and each SDK's flags in sdk/, in build/check.
+# Leaves the compilation database, and each SDK's flags in sdk/, in the preset's folder.
 configure() {
   install_test_tools "$@"
-  cmake --preset check -DSEAM_WERROR=ON --log-level=WARNING > /dev/null
+  cmake --preset "$preset" -DSEAM_WERROR=ON --log-level=WARNING > /dev/null
 }
 
 # Prints a header's API, which is `seam` for the vendor-free ones.
@@ -24,7 +24,7 @@ api_of() {
 usable_headers() {
   local header
   for header in $(find include -name '*.hpp' | sort); do
-    if [ -e "build/check/sdk/$(api_of "$header")" ]; then
+    if [ -e "build/$preset/sdk/$(api_of "$header")" ]; then
       echo "$header"
     else
       say "Skipped $header: its SDK is missing"
@@ -40,7 +40,7 @@ in_parallel() {
 
 check_benchmarks() {
   configure libbenchmark-dev libboost-dev
-  cmake --build build/check -j "$jobs" --target bench/all
+  cmake --build "build/$preset" -j "$jobs" --target bench/all
 }
 
 check_format() {
@@ -54,7 +54,7 @@ check_format() {
 # Over the merged sources: parsing the standard library and Catch2 is most of the cost of each.
 check_tidy() {
   configure clang-tidy-19 python3 libbenchmark-dev
-  run-clang-tidy-19 -p build/check -j "$jobs" -quiet -checks=-bugprone-suspicious-include \
+  run-clang-tidy-19 -p "build/$preset" -j "$jobs" -quiet -checks=-bugprone-suspicious-include \
     '^(?!.*/_deps/).*\.(cpp|cxx)$' 2>&1 | sed -uE '/^([0-9]+ warnings? generated\.)?$/d'
 }
 
@@ -64,13 +64,13 @@ check_headers() {
   for header in $(usable_headers); do
     for compiler in g++ clang++-19; do
       echo "echo '#include <${header#include/}>' | $compiler -std=c++20 ${warnings[*]} -Iinclude" \
-        "@build/check/sdk/$(api_of "$header") -fsyntax-only -x c++ -"
+        "@build/$preset/sdk/$(api_of "$header") -fsyntax-only -x c++ -"
     done
   done | in_parallel
 }
 
 check_compilers() {
-  local header api source flags compiler standard sources=build/check/all-headers
+  local header api source flags compiler standard sources=build/all-headers
   configure clang-16 clang-19 hipcc rocm-device-libs
   local compilers=(g++ clang++-16 clang++-19)
   if command -v micromamba > /dev/null; then
@@ -86,7 +86,7 @@ check_compilers() {
   done
   for source in "$sources"/*.cpp; do
     api=$(basename "$source" .cpp)
-    flags="-Iinclude $(xargs < "build/check/sdk/$api") $source"
+    flags="-Iinclude $(xargs < "build/$preset/sdk/$api") $source"
     for compiler in "${compilers[@]}"; do
       for standard in 20 2b; do
         echo "$compiler -std=c++$standard ${warnings[*]} -fsyntax-only $flags"
@@ -96,7 +96,7 @@ check_compilers() {
       echo "hipcc -std=c++20 --offload-arch=gfx90a -c -o $sources/$api.hip.o -x hip $flags" ;;
     esac
     case $api in seam | cuda | opencl)
-      [ -e build/check/sdk/nvcc ] || { say "Skipped nvcc for $api: not here" && continue; }
+      [ -e "build/$preset/sdk/nvcc" ] || { say "Skipped nvcc for $api: not here" && continue; }
       echo "nvcc -std=c++20 -Werror all-warnings -c -o $sources/$api.cu.o -x cu $flags" ;;
     esac
   done | in_parallel

@@ -3,6 +3,7 @@
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 jobs=${SEAM_JOBS:-$(nproc)}
+preset=${SEAM_PRESET:-check}
 
 say() { printf '%s\n' "$*" >&2; }
 
