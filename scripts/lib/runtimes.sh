@@ -21,11 +21,11 @@ on_runtime() {
   local prefix=$root/build/conda/$1
   conda_environment "$@"
   configure
-  cmake --build build/check -j "$jobs" --target test/all examples/all
+  cmake --build "build/$preset" -j "$jobs" --target test/all examples/all
   # A runtime built against a newer libstdc++ cannot be opened once the system's is loaded.
   OCL_ICD_VENDORS=$prefix/etc/OpenCL/vendors LD_PRELOAD=$prefix/lib/libstdc++.so.6 \
-    SEAM_EXPECT=cl_buffer,cl_svm ctest --preset check -j "$jobs" -L opencl -LE standin
-  report_skips build/check
+    SEAM_EXPECT=cl_buffer,cl_svm ctest --preset "$preset" -j "$jobs" -L opencl -LE standin
+  report_skips "build/$preset"
 }
 
 check_pocl7() { on_runtime pocl7 pocl-cpu=7.1; }
