@@ -38,7 +38,8 @@ class stream_rig {
     using view = seam::device_view<int>;
     const auto kernel = [](stream, auto status, void* erased) {
       const std::unique_ptr<view> elements{static_cast<view*>(erased)};
-      if (static_cast<int>(status) != 0) return;
+      const standin::device_work running;
+      if (!running || static_cast<int>(status) != 0) return;
       for (int& value : *elements) ++value;
     };
     auto* const elements = new view{loan.view()};

@@ -85,6 +85,21 @@ inline constexpr int violation_exit_status = 70;
 void lose_device() noexcept;
 void restore_device() noexcept;
 
+/// Held by whatever plays a kernel or a copy engine, and true unless the device is lost. A lost
+/// device touches no memory, so `lose_device` lets the work that has begun end first.
+class device_work {
+ public:
+  device_work() noexcept;
+  device_work(const device_work&) = delete;
+  device_work& operator=(const device_work&) = delete;
+  ~device_work();
+
+  explicit operator bool() const noexcept { return may_run_; }
+
+ private:
+  bool may_run_ = false;
+};
+
 /// Whether this thread is inside a driver call or is the driver's own, so that a test which fails
 /// `operator new` can spare it.
 bool inside_driver() noexcept;

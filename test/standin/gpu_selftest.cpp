@@ -3,7 +3,11 @@
 #include <dlfcn.h>
 #include <vulkan/vulkan_core.h>
 
+#include <atomic>
+#include <chrono>
 #include <cstring>
+#include <latch>
+#include <thread>
 #include <utility>
 
 #include "standin/expect.hpp"
@@ -101,6 +105,22 @@ TEST_CASE_METHOD(rig, "calls are counted, and fail on request") {
   CHECK(fetch(stream) == 1);
   cudaLaunchHostFunc(stream, [](void*) { standin::lose_device(); }, nullptr);
   CHECK(cudaStreamSynchronize(stream) == cudaErrorLaunchFailure);
+}
+
+TEST_CASE_METHOD(rig, "no kernel is still running when a call reports a lost device") {
+  std::latch begun{1};
+  std::atomic<bool> ended{false};
+  const std::jthread kernel{[&] {
+    const standin::device_work running;
+    begun.count_down();
+    std::this_thread::sleep_for(std::chrono::milliseconds{50});
+    ended = static_cast<bool>(running);
+  }};
+  begun.wait();
+  standin::lose_device_at_call(1);
+  CHECK(cudaStreamQuery(stream) == cudaErrorLaunchFailure);
+  CHECK(ended);
+  CHECK_FALSE(standin::device_work{});
 }
 
 #define VK(name) reinterpret_cast<PFN_##name>(lookup(nullptr, #name))

@@ -7,6 +7,7 @@
 #include <cstring>
 #include <map>
 #include <mutex>
+#include <shared_mutex>
 #include <utility>
 
 namespace standin {
@@ -16,6 +17,7 @@ using tally = std::map<std::string, long, std::less<>>;
 
 struct ledger {
   std::mutex mutex;
+  std::shared_mutex running;  // Shared by every device_work, which may lock `mutex` meanwhile.
   tally calls;
   tally handles;
   std::vector<std::string> violations;
@@ -131,9 +133,20 @@ std::vector<std::string> take_violations() {
   return std::exchange(book().violations, {});
 }
 
-void lose_device() noexcept { lost = true; }
+void lose_device() noexcept {
+  const std::scoped_lock idle{book().running};
+  lost = true;
+}
+
 void restore_device() noexcept { lost = false; }
 bool device_lost() noexcept { return lost; }
+
+device_work::device_work() noexcept {
+  book().running.lock_shared();
+  may_run_ = !lost;
+}
+
+device_work::~device_work() { book().running.unlock_shared(); }
 
 bool inside_driver() noexcept { return driver_depth > 0 || spared_depth > 0; }
 spared::spared() noexcept { ++spared_depth; }
@@ -142,14 +155,17 @@ driver_scope::driver_scope() noexcept { ++driver_depth; }
 driver_scope::~driver_scope() { --driver_depth; }
 
 bool count_call(const char* name, bool can_fail) {
-  const locked guard;
+  const driver_scope scope;
   ledger& state = book();
+  std::unique_lock lock{state.mutex};
   ++state.calls[name];
   if (!can_fail || spared_depth > 0) return false;
   if (state.calls_until_failure == 0 || !matches(state.failure_pattern, name)) return false;
   if (--state.calls_until_failure != 0) return false;
   state.failed = name;
-  if (state.failure_is_loss) lose_device();
+  if (!state.failure_is_loss) return true;
+  lock.unlock();
+  lose_device();
   return true;
 }
 

@@ -235,7 +235,7 @@ std::function<bool()> all_work_so_far() {
 status enqueue(void* handle, work job) {
   return with_stream(handle, [&](const stream_ptr& line, lock&) {
     append(line, [run = std::move(job)] {
-      if (!device_lost()) run();
+      if (const device_work running; running) run();
     });
     return status::ok;
   });
