@@ -120,8 +120,10 @@ void addresses_lead_to_their_allocation() {
       REQUIRE(
           bool{found && found->host == block && found->offset == offset && found->bytes == 256});
     }
-    const auto next = policy.find(block + 256);
-    CHECK(bool{!next || (next->host != block && next->offset == 0)});
+    // What follows may be another block, or a device copy: this block's own, too.
+    const void* const end = block + 256;
+    const auto next = policy.find(end);
+    CHECK(bool{!next || (next->offset == 0 && (next->host == end || next->device == end))});
   }
   for (std::byte* const block : blocks) policy.deallocate(block);
   CHECK_FALSE(policy.find(blocks[0]).has_value());
