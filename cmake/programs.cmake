@@ -74,9 +74,10 @@ function(seam_add_run name target)
   endif()
   if(SEAM_SANITIZE)
     # Tests ask for absurd sizes, and expect out_of_memory.
-    list(APPEND arg_ENVIRONMENT
-         ASAN_OPTIONS=allocator_may_return_null=1 TSAN_OPTIONS=allocator_may_return_null=1
-         LSAN_OPTIONS=suppressions=${PROJECT_SOURCE_DIR}/test/support/leaks.supp:print_suppressions=0)
+    set(support ${PROJECT_SOURCE_DIR}/test/support)
+    list(APPEND arg_ENVIRONMENT ASAN_OPTIONS=allocator_may_return_null=1
+         TSAN_OPTIONS=allocator_may_return_null=1:suppressions=${support}/races.supp
+         LSAN_OPTIONS=suppressions=${support}/leaks.supp:print_suppressions=0)
   endif()
   set_tests_properties(${entries} PROPERTIES LABELS "${arg_LABELS}")
   set_tests_properties(${entries} ${twin} PROPERTIES
