@@ -1,20 +1,25 @@
 #pragma once
 
-#include <catch2/catch_test_macros.hpp>
-
+#include <cerrno>
 #include <cstdlib>
 #include <filesystem>
 #include <fstream>
 #include <iterator>
 #include <string>
 #include <string_view>
+#include <system_error>
 
 namespace seam::test {
 
 /// A fresh folder, removed with its contents.
 class temporary_folder {
  public:
-  temporary_folder() { REQUIRE(::mkdtemp(root_.data()) != nullptr); }
+  // With Catch2's REQUIRE here, nvcc 13.0 never finishes compiling.
+  temporary_folder() {
+    if (::mkdtemp(root_.data()) == nullptr) {
+      throw std::system_error{errno, std::generic_category(), root_};
+    }
+  }
   temporary_folder(const temporary_folder&) = delete;
   temporary_folder& operator=(const temporary_folder&) = delete;
   ~temporary_folder() {
