@@ -11,7 +11,8 @@
 namespace seam {
 
 /// A `std::pmr::memory_resource` of memory that belongs to the host until it is lent. Any thread
-/// may use it. As with every resource, it must outlive its containers.
+/// may use it. As with every resource, it must outlive its containers. Two resources are equal if
+/// their policies are; under `-fno-rtti`, a resource equals only itself.
 template <backend B>
 class memory_resource final : public std::pmr::memory_resource {
  public:
@@ -33,8 +34,12 @@ class memory_resource final : public std::pmr::memory_resource {
   }
 
   [[nodiscard]] bool do_is_equal(const std::pmr::memory_resource& other) const noexcept override {
+#if defined(__cpp_rtti)
     const auto* const alike = dynamic_cast<const memory_resource*>(&other);
     return alike != nullptr && alike->policy_ == policy_;
+#else
+    return this == &other;
+#endif
   }
 
   B policy_;
