@@ -88,9 +88,9 @@ class forwarding_driver {
 
   [[nodiscard]] bool free_cached_slots() const noexcept {
     if constexpr (requires { next().caches_slots(); }) {
-      auto* const slots = detail::internals::of(upstream_).cache().flush();
-      const bool any = slots != nullptr;
-      detail::destroy_blocks(slots);
+      auto* const cached = detail::internals::of(upstream_).cache().flush();
+      const bool any = cached != nullptr;
+      detail::destroy_blocks(cached);
       return any;
     } else {
       return traits::free_cached_slots(next());

@@ -62,12 +62,27 @@ template <class T, std::invocable<std::span<const T>> Write>
   return {std::forward<Write>(write), options};
 }
 
+// Qt defines `slots` as a macro.
+#pragma push_macro("slots")
+#undef slots
+
 /// The settings of `for_each_chunk`.
 struct chunk_options {
   /// The chunks that each side has room for, from 2 to 4,096. It bounds how far reading runs ahead.
   std::size_t slots = 4;
   /// Counts the steps and stops the run, if it is not null. Its `total()` is 0.
   pipeline_control* control = nullptr;
+
+  /// `slots`, for programs in which Qt has made that word a macro.
+  [[nodiscard]] constexpr std::size_t slot_count() const noexcept { return slots; }
+  /// A copy with another `slots`, for the same programs.
+  [[nodiscard]] constexpr chunk_options with_slots(std::size_t count) const noexcept {
+    chunk_options changed = *this;
+    changed.slots = count;
+    return changed;
+  }
 };
+
+#pragma pop_macro("slots")
 
 }  // namespace seam

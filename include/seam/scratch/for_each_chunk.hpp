@@ -15,7 +15,7 @@ namespace seam {
 namespace detail {
 
 inline std::size_t chunk_slots(const chunk_options& options) {
-  return checked_count("chunk_options::slots", options.slots, 2, 4096);
+  return checked_count("chunk_options::slots", options.slot_count(), 2, 4096);
 }
 
 /// The pipeline loop over chunks: there is a step for as long as there is input.
@@ -55,7 +55,8 @@ std::uint64_t for_each_chunk(const B& policy, chunk_source<T, Read> input,
                              const chunk_options& options = {}) {
   // The writer first: nothing is read unless all the memory is there.
   detail::chunk_writer_feed<U, Write, B> writer{output, detail::chunk_slots(options), policy};
-  detail::chunk_reader_feed<T, Read, B> reader{input, options.slots, policy, options.control};
+  detail::chunk_reader_feed<T, Read, B> reader{input, options.slot_count(), policy,
+                                               options.control};
   return detail::run_chunks(options, function, reader, writer);
 }
 

@@ -34,7 +34,7 @@ void run_share(const B& policy, const std::tuple<Arrays...>& arrays, Plan plan, 
   pipeline_timer timer{options.report, engine};
   // Tiles of a buffer count as done once they are enqueued, so only this holds a slow device back.
   auto& line = internals::of(policy).line;
-  std::vector<ticket> recent(smaller(options.slots, 1024));
+  std::vector<ticket> recent(smaller(options.slot_count(), 1024));
   std::size_t steps = 0;
   auto step = [&](auto&... tiles) {
     ticket& oldest = recent[steps++ % recent.size()];
@@ -83,17 +83,16 @@ std::size_t for_each_tile(std::span<B, Extent> policies, const std::tuple<Arrays
   detail::shared_control control{options.control != nullptr ? *options.control : unwatched};
   control.internal().done = 0;
   control.internal().total = plan.steps();
-  const std::size_t slots = options.slots != 0 ? options.slots : 3;
+  const std::size_t slot_count = options.slot_count() != 0 ? options.slot_count() : 3;
   const std::size_t used = detail::smaller(policies.size(), plan.steps());
   std::atomic<std::size_t> next{0};
-  plan.share(arrays, next, slots);
+  plan.share(arrays, next, slot_count);
 
   std::vector<pipeline_report> reports(used);
   const auto run = [&](std::size_t i) {
     try {
-      detail::run_share(
-          policies[i], arrays, plan, function,
-          {.slots = slots, .report = options.report != nullptr ? &reports[i] : nullptr}, control);
+      const pipeline_options own{.report = options.report != nullptr ? &reports[i] : nullptr};
+      detail::run_share(policies[i], arrays, plan, function, own.with_slots(slot_count), control);
     } catch (...) {
       control.failed = true;
       throw;

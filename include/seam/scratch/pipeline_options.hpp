@@ -37,6 +37,10 @@ class pipeline_control {
   std::atomic<bool> stop_{false};
 };
 
+// Qt defines `slots` as a macro.
+#pragma push_macro("slots")
+#undef slots
+
 /// The settings of `for_each_tile`.
 struct pipeline_options {
   /// The slots of each array. 0 chooses 8, or 4 if the policy cannot split allocations, or as few
@@ -48,6 +52,17 @@ struct pipeline_options {
   pipeline_control* control = nullptr;
   /// Is told where the time went, if it is not null.
   pipeline_report* report = nullptr;
+
+  /// `slots`, for programs in which Qt has made that word a macro.
+  [[nodiscard]] constexpr std::size_t slot_count() const noexcept { return slots; }
+  /// A copy with another `slots`, for the same programs.
+  [[nodiscard]] constexpr pipeline_options with_slots(std::size_t count) const noexcept {
+    pipeline_options changed = *this;
+    changed.slots = count;
+    return changed;
+  }
 };
+
+#pragma pop_macro("slots")
 
 }  // namespace seam

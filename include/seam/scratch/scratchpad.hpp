@@ -36,19 +36,21 @@ class scratchpad {
   using pull_type = pending_tile<T, Rank, B>;  ///< A pull in flight.
   using push_type = pending_push<T, Rank, B>;  ///< A push in flight.
 
-  /// Allocates `slots` slots from `policy`. Without `engine`, the policy's default does the copies.
-  /// @throws std::invalid_argument unless `slots` is 1 to 2^24; what allocating a buffer throws.
+  /// Allocates the slots from `policy`. Without `engine`, the policy's default does the copies.
+  /// @throws std::invalid_argument unless there are 1 to 2^24; what allocating a buffer throws.
   template <engine_for<B>... Engine>
     requires(sizeof...(Engine) <= 1)
-  scratchpad(const tiled_array<T, Rank>& source, size_arg slots, const B& policy, Engine... engine)
-      : state_{start(source, {slots, source.tiles().slot_size(), policy}, std::move(engine)...)} {}
+  scratchpad(const tiled_array<T, Rank>& source, size_arg slot_count, const B& policy,
+             Engine... engine)
+      : state_{start(source, {slot_count, source.tiles().slot_size(), policy},
+                     std::move(engine)...)} {}
 
   /// The same over `tiled_array{source, tiles}`.
   template <tile_source<T> Source, engine_for<B>... Engine>
     requires(sizeof...(Engine) <= 1)
-  scratchpad(Source&& source, const tiling<Rank>& tiles, size_arg slots, const B& policy,
+  scratchpad(Source&& source, const tiling<Rank>& tiles, size_arg slot_count, const B& policy,
              Engine... engine)
-      : scratchpad{tiled_array<T, Rank>{std::forward<Source>(source), tiles}, slots, policy,
+      : scratchpad{tiled_array<T, Rank>{std::forward<Source>(source), tiles}, slot_count, policy,
                    std::move(engine)...} {}
 
   /// Uses the caller's buffers, which must outlive the pad and its tiles. Each gives as many slots
@@ -69,9 +71,14 @@ class scratchpad {
   /// How the array is cut.
   [[nodiscard]] const tiling<Rank>& tiles() const noexcept { return state_->source.tiles(); }
   /// The number of slots.
-  [[nodiscard]] std::size_t slots() const noexcept { return state_->slots.count(); }
+  [[nodiscard]] std::size_t slot_count() const noexcept { return state_->slot_memory.count(); }
+#pragma push_macro("slots")
+#undef slots
+  /// The same, for programs in which Qt has not made this word a macro.
+  [[nodiscard]] std::size_t slots() const noexcept { return slot_count(); }
+#pragma pop_macro("slots")
   /// The policy whose memory the slots are.
-  [[nodiscard]] const B& policy() const noexcept { return state_->slots.policy(); }
+  [[nodiscard]] const B& policy() const noexcept { return state_->slot_memory.policy(); }
 
   /// Starts to fetch a tile, or shares its slot if it is resident or on its way. When slots are
   /// only waiting for copies, it queues behind them.

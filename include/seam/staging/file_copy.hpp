@@ -26,17 +26,17 @@ inline constexpr bool is_in_file<file_box<T>> = true;
 template <class Byte, class File, class Device>
 pending_copy start_file_copy(const File& file, Device& device, source_site where) {
   pending_copy result;
-  const auto far = std::make_shared<const file_part>(internals::of(file));
-  const auto near = operand_of(device);
-  static_cast<void>(plan_copy(far->shape, near.shape));  // Refuses shapes that differ.
+  const auto outside = std::make_shared<const file_part>(internals::of(file));
+  const auto inside = operand_of(device);
+  static_cast<void>(plan_copy(outside->shape, inside.shape));  // Refuses shapes that differ.
   started_copy& started = internals::begin(result);
-  started.copy->keep(far);
+  started.copy->keep(outside);
   const auto move = [](const void* part, std::size_t first,
                        std::span<typename outside_bytes<Byte>::memory> memory) {
     static_cast<const file_part*>(part)->move(first, memory);
   };
   start_copy(
-      started, near, outside_bytes<Byte>{far.get(), far->shape.bytes(), move},
+      started, inside, outside_bytes<Byte>{outside.get(), outside->shape.bytes(), move},
       [](copy_in_flight&, earlier_copies&) {}, where);
   return result;
 }

@@ -24,9 +24,9 @@ class alignas(64) spare_blocks {
   /// classes takes less memory than the best fit for each would.
   [[nodiscard]] Block* pop(side home, unsigned size_class) noexcept {
     shelf& of = shelf_of(home);
-    const std::uint64_t near = (of.stocked >> size_class) & 0b11111U;
-    if (near == 0) return nullptr;
-    const unsigned found = size_class + static_cast<unsigned>(std::countr_zero(near));
+    const std::uint64_t nearby = (of.stocked >> size_class) & 0b11111U;
+    if (nearby == 0) return nullptr;
+    const unsigned found = size_class + static_cast<unsigned>(std::countr_zero(nearby));
     Block* const first = of.lists[found].head;
     of.lists[found] = {first->next, of.lists[found].count - 1};
     of.stocked ^= std::uint64_t{first->next == nullptr} << found;

@@ -81,9 +81,9 @@ device_part<D> as_idle(device_part<D> part) noexcept {
 /// Whether a copy should be made at once: a thread costs more than a small `memcpy`.
 template <driver D>
 bool runs_here(const device_part<D>& part, const earlier_copies& earlier) noexcept {
-  constexpr std::size_t small = std::size_t{256} << 10U;
+  constexpr std::size_t small_copy = std::size_t{256} << 10U;
   return driver_traits<D>::single_threaded(part.range.target->owner.driver) ||
-         (driver_traits<D>::synchronous && earlier.empty() && part.shape.bytes() <= small);
+         (driver_traits<D>::synchronous && earlier.empty() && part.shape.bytes() <= small_copy);
 }
 
 template <driver D, class Host>

@@ -145,27 +145,29 @@ void copy_part(const device_part<From>& from, const device_part<To>& to, source_
 
 /// Copies between a part and bytes that lie in no memory, a piece at a time if it has no gaps.
 template <driver D, class Byte>
-void copy_outside(const device_part<D>& part, const outside_bytes<Byte>& far, source_site where) {
+void copy_outside(const device_part<D>& part, const outside_bytes<Byte>& outside,
+                  source_site where) {
   constexpr bool upload = std::is_const_v<Byte>;
   if constexpr (in_host_memory<D>) {
     if (part.shape.dense()) {
       copy_claim<D> held{part.span(), upload ? access_mode::overwrite : access_mode::read_only,
                          claim_kind::host_copy, where};
-      far.move(far.object, 0, {host_address(part.span()), far.size()});
+      outside.move(outside.object, 0, {host_address(part.span()), outside.size()});
       return held.finish();
     }
   }
-  const std::size_t step = part.shape.dense() ? smaller(far.size(), bounce_bytes) : far.size();
+  const std::size_t step =
+      part.shape.dense() ? smaller(outside.size(), bounce_bytes) : outside.size();
   const std::unique_ptr<std::byte[]> bounce{new std::byte[step]};
-  for (std::size_t at = 0; at < far.size(); at += step) {
-    const std::span piece{bounce.get(), smaller(far.size() - at, step)};
-    device_part<D> near = part;
+  for (std::size_t at = 0; at < outside.size(); at += step) {
+    const std::span piece{bounce.get(), smaller(outside.size() - at, step)};
+    device_part<D> inside = part;
     if (part.shape.dense()) {
-      near = {part.span().template part<std::byte>(at, piece.size()), {piece.size(), 1}};
+      inside = {part.span().template part<std::byte>(at, piece.size()), {piece.size(), 1}};
     }
-    if constexpr (!upload) copy_part(near, piece, where);
-    far.move(far.object, at, piece);
-    if constexpr (upload) copy_part(std::span<const std::byte>{piece}, near, where);
+    if constexpr (!upload) copy_part(inside, piece, where);
+    outside.move(outside.object, at, piece);
+    if constexpr (upload) copy_part(std::span<const std::byte>{piece}, inside, where);
   }
 }
 

@@ -22,12 +22,12 @@ class blocking_copies {
   /// Waking a worker costs more than a small copy, and the requester usually runs that copy itself
   /// when it waits. So a small one wakes nobody if a worker is polling, which will find it later.
   void submit(transfer& job) noexcept {
-    const bool small = job.bytes() < worth_a_wake;
+    const bool is_small = job.bytes() < worth_a_wake;
     std::unique_lock lock{mutex_};
     queue_.push(job);
     const std::size_t wanted = ++unfinished_;
     lock.unlock();
-    if (!workers_.request_poll() || !small) workers_.wake(wanted);
+    if (!workers_.request_poll() || !is_small) workers_.wake(wanted);
   }
 
   bool withdraw(transfer& job) noexcept {

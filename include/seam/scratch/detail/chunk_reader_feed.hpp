@@ -22,12 +22,12 @@ namespace seam::detail {
 template <class T, class Read, backend B>
 class chunk_reader_feed {
  public:
-  chunk_reader_feed(chunk_source<T, Read>& source, std::size_t slots, const B& policy,
+  chunk_reader_feed(chunk_source<T, Read>& source, std::size_t slot_count, const B& policy,
                     const pipeline_control* control)
-      : source_{source}, ring_{slots}, counts_(slots) {
+      : source_{source}, ring_{slot_count}, counts_(slot_count) {
     const std::size_t size = checked_sum(source.options.history, source.options.size);
-    slots_.reserve(slots);
-    while (slots_.size() < slots) slots_.emplace_back(size, policy);
+    slots_.reserve(slot_count);
+    while (slots_.size() < slot_count) slots_.emplace_back(size, policy);
     if (control != nullptr && control->stop_requested()) reading_.request_stop();
     if (driver_traits<driver_of<B>>::single_threaded(policy.driver())) {
       if (control != nullptr) watched_ = control;  // No other thread would pass a stop on.

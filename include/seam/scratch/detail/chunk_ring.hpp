@@ -9,7 +9,7 @@ namespace seam::detail {
 /// Counts the chunks that one thread has filled and another has finished with, in a ring of slots.
 class chunk_ring {
  public:
-  explicit chunk_ring(std::size_t slots) noexcept : slots_{slots} {}
+  explicit chunk_ring(std::size_t slot_count) noexcept : slots_{slot_count} {}
 
   /// Waits until the slot of chunk `number` is free; false if the ring was closed first.
   [[nodiscard]] bool wait_for_room(std::size_t number) {

@@ -20,10 +20,10 @@ namespace seam::detail {
 template <class T, class Write, backend B>
 class chunk_writer_feed {
  public:
-  chunk_writer_feed(chunk_sink<T, Write>& sink, std::size_t slots, const B& policy)
-      : sink_{sink}, ring_{slots} {
-    slots_.reserve(slots);
-    while (slots_.size() < slots) slots_.emplace_back(sink.options.size, policy);
+  chunk_writer_feed(chunk_sink<T, Write>& sink, std::size_t slot_count, const B& policy)
+      : sink_{sink}, ring_{slot_count} {
+    slots_.reserve(slot_count);
+    while (slots_.size() < slot_count) slots_.emplace_back(sink.options.size, policy);
     if (driver_traits<driver_of<B>>::single_threaded(policy.driver())) return;
     thread_.emplace(
         [this] {

@@ -88,7 +88,7 @@ class job_handle {
 
   /// Copies elements of the slot, from `offset`, to the host on this thread.
   void read_slot(std::size_t offset, std::size_t count, std::byte* into) const {
-    const auto [memory, start] = pad_->slots[job().slot];
+    const auto [memory, start] = pad_->slot_memory[job().slot];
     const auto mapped = memory.map(read_only, start + offset, count, source_site{});
     std::memcpy(into, mapped.data(), mapped.size_bytes());
   }
@@ -143,7 +143,7 @@ class job_handle {
     if (A::mode != access_mode::overwrite && part_.blank_count != 0) {
       pad_->fetch_part(entry, part_.offset, part_.blank_count);
     }
-    const auto [memory, offset] = pad_->slots[entry.slot];
+    const auto [memory, offset] = pad_->slot_memory[entry.slot];
     auto held = take(memory, offset + part_.offset, entry.blank.load());
     part_.blank_count = 0;
     pad_->hold_for_guard(entry);

@@ -63,9 +63,9 @@ class neighbourhood {
             Visit& visit) const {
     if (axes == 0) return visit(found);
     const axis& along = axes_[axes - 1];
-    const arc near = reach(along, rest % along.tiles);
-    for (std::size_t step = 0; step < near.count; ++step) {
-      const std::size_t place = (near.first + step) % along.tiles;
+    const arc nearby = reach(along, rest % along.tiles);
+    for (std::size_t step = 0; step < nearby.count; ++step) {
+      const std::size_t place = (nearby.first + step) % along.tiles;
       walk(axes - 1, rest / along.tiles, found + place * weight, weight * along.tiles, visit);
     }
   }

@@ -20,7 +20,7 @@ class pad_state : public tile_cache {
   using job_type = slot_transfer<std::remove_const_t<T>, B>;
 
   tiled_array<T, Rank> source;
-  storage slots;
+  storage slot_memory;
 
   void fetch_blank(tile_job& entry) {
     fetch(entry,
@@ -29,9 +29,9 @@ class pad_state : public tile_cache {
 
   /// Fetches `count` elements of an entry's tile from `offset`, on this thread.
   void fetch_part(const tile_job& entry, std::size_t offset, std::size_t count) {
-    job_type copy{*this, slots};
+    job_type copy{*this, slot_memory};
     copy.set_pull(source.tiles()[entry.index], source);
-    const auto [memory, start] = slots[entry.slot];
+    const auto [memory, start] = slot_memory[entry.slot];
     auto mapped = memory.map(overwrite, start + offset, count, source_site{});
     copy.gather(offset * sizeof(T), std::as_writable_bytes(std::span{mapped.data(), count}));
     mapped.unmap();
@@ -41,10 +41,12 @@ class pad_state : public tile_cache {
   pad_state(const tiled_array<T, Rank>& array, storage&& memory)
       : tile_cache{neighbourhood{array.tiles()}, memory.count()},
         source{array},
-        slots{std::move(memory)} {}
+        slot_memory{std::move(memory)} {}
 
  private:
-  std::unique_ptr<tile_job> make_job() final { return std::make_unique<job_type>(*this, slots); }
+  std::unique_ptr<tile_job> make_job() final {
+    return std::make_unique<job_type>(*this, slot_memory);
+  }
   void close_slot(tile_job& job) noexcept final { job_type::of(job).close_slot(); }
 };
 
@@ -58,7 +60,7 @@ class driven_pad final : public pad_state<T, Rank, B> {
   driven_pad(const tiled_array<T, Rank>& array, typename base::storage&& memory, Engine&& engine)
       : base{array, std::move(memory)}, engine_{std::move(engine)} {
     // Each slot can have its tile, a push of it and the pull that comes next.
-    this->reserve(3 * this->slots.count());
+    this->reserve(3 * this->slot_memory.count());
   }
 
  private:
@@ -79,9 +81,9 @@ class driven_pad final : public pad_state<T, Rank, B> {
   }
 
   bool engine_order([[maybe_unused]] tile_job& job) override {
-    if constexpr (requires { engine_.queue() != this->slots.policy().queue(); }) {
+    if constexpr (requires { engine_.queue() != this->slot_memory.policy().queue(); }) {
       // An engine that was made for another queue would hold up the wrong one.
-      if (engine_.queue() != this->slots.policy().queue()) return false;
+      if (engine_.queue() != this->slot_memory.policy().queue()) return false;
     }
     if constexpr (requires { engine_.order_queue_after(offer(job)); }) {
       return engine_.order_queue_after(offer(job));

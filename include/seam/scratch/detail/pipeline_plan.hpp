@@ -41,7 +41,7 @@ class pipeline_plan {
         },
         arrays);
     steps_ = volume(grid_);
-    if (!order_ && options.slots == 0 && may_group) {
+    if (!order_ && options.slot_count() == 0 && may_group) {
       std::apply(
           [this](const auto&... each) {
             group_ = steps_ / fewest_groups, (limit_group(each), ...);

@@ -20,9 +20,9 @@ class slot_storage {
     std::size_t offset;
   };
 
-  slot_storage(std::size_t slots, std::size_t size, const B& policy)
+  slot_storage(std::size_t slot_count, std::size_t size, const B& policy)
       : policy_{policy},
-        count_{checked_count("scratchpad's slots", slots, 1, max_slots)},
+        count_{checked_count("scratchpad's slots", slot_count, 1, max_slots)},
         stride_{size},
         per_buffer_{1} {
     // `checked` is indivisible, so that each slot has canaries of its own.
@@ -30,8 +30,8 @@ class slot_storage {
       stride_ = round_up(size, aligned_elements);
       per_buffer_ = shared_slots;
     }
-    owned_.reserve((slots - 1) / per_buffer_ + 1);
-    for (std::size_t left = slots; left > 0; left -= smaller(left, per_buffer_)) {
+    owned_.reserve((slot_count - 1) / per_buffer_ + 1);
+    for (std::size_t left = slot_count; left > 0; left -= smaller(left, per_buffer_)) {
       const std::size_t bytes = bytes_of<T>(checked_product(smaller(left, per_buffer_), stride_));
       const bool cached = driver_traits<driver_of<B>>::caches_slots(policy.driver());
       owned_.push_back(internals::make<buffer<T, B>>(

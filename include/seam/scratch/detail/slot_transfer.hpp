@@ -26,8 +26,8 @@ class slot_transfer final : public tile_job, public transfer_for<driver_of<B>> {
   using base = transfer_for<driver_of<B>>;
 
  public:
-  slot_transfer(tile_cache& cache, const slot_storage<T, B>& slots) noexcept
-      : base{table}, cache_{cache}, slots_{slots} {}
+  slot_transfer(tile_cache& cache, const slot_storage<T, B>& slot_memory) noexcept
+      : base{table}, cache_{cache}, slots_{slot_memory} {}
 
   static slot_transfer& of(tile_job& job) noexcept { return static_cast<slot_transfer&>(job); }
 

@@ -155,7 +155,8 @@ class tile_cache : public tile_dispatcher {
   [[nodiscard]] bool inherited() const noexcept { return used_in_.inherited(); }
 
  protected:
-  tile_cache(const neighbourhood& near, std::size_t slots) : tile_dispatcher{near, slots} {}
+  tile_cache(const neighbourhood& nearby, std::size_t slot_count)
+      : tile_dispatcher{nearby, slot_count} {}
 
   void reserve(std::size_t jobs) {
     while (schedule_.jobs.size() < jobs) schedule_.jobs.add(make_job());

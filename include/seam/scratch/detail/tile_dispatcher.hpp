@@ -85,7 +85,8 @@ class tile_dispatcher {
   }
 
  protected:
-  tile_dispatcher(const neighbourhood& near, std::size_t slots) : schedule_{near, slots} {}
+  tile_dispatcher(const neighbourhood& nearby, std::size_t slot_count)
+      : schedule_{nearby, slot_count} {}
 
   /// The caller's hold keeps `job` alive, so the usual request takes the lock only once.
   tile_job& launch(std::unique_lock<std::mutex>& lock, tile_job& job) noexcept {

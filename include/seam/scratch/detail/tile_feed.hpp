@@ -31,8 +31,8 @@ class tile_feed {
         report_{options.report},
         host_{internals::of(array).access.host},
         tiles_{array.tiles()},
-        pad_{make_pad(grouped(array, plan.group()), options.slots, policy, engine)},
-        ring_(pad_.slots()) {
+        pad_{make_pad(grouped(array, plan.group()), options.slot_count(), policy, engine)},
+        ring_(pad_.slot_count()) {
     if (Mode == access_mode::overwrite && plan.visits_all() && is_dense(array)) {
       prepare_to_overwrite(internals::of(array).access.host, internals::of(array).access.bytes);
     }
@@ -113,9 +113,9 @@ class tile_feed {
   }
 
   template <class Engine>
-  static pad_type make_pad(const tiled_array<T, Rank>& array, std::size_t slots, const B& policy,
-                           const Engine& engine) {
-    return {array, slots_for(array, slots), policy, engine};
+  static pad_type make_pad(const tiled_array<T, Rank>& array, std::size_t slot_count,
+                           const B& policy, const Engine& engine) {
+    return {array, slots_for(array, slot_count), policy, engine};
   }
 
   static std::size_t slots_for(const tiled_array<T, Rank>& array, std::size_t asked) {

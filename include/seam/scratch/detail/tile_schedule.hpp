@@ -18,9 +18,9 @@ namespace seam::detail {
 /// both read. A job only ever waits for earlier jobs, so there is no cycle.
 class tile_schedule {
  public:
-  tile_schedule(const neighbourhood& near, std::size_t slots) : near_{near} {
-    free_slots_.reserve(slots);
-    while (slots > 0) free_slots_.push_back(--slots);
+  tile_schedule(const neighbourhood& nearby, std::size_t slot_count) : near_{nearby} {
+    free_slots_.reserve(slot_count);
+    while (slot_count > 0) free_slots_.push_back(--slot_count);
   }
 
   job_pool jobs;
@@ -120,8 +120,8 @@ class tile_schedule {
   }
 
   void forget_around(std::size_t index) noexcept {
-    near_.for_each(index, [&](std::size_t near) {
-      jobs.find(near, [&](tile_job& job) {
+    near_.for_each(index, [&](std::size_t nearby) {
+      jobs.find(nearby, [&](tile_job& job) {
         forget(job);
         return false;
       });
@@ -213,8 +213,8 @@ class tile_schedule {
       return job.is_entry() != other.is_entry() || (!job.is_entry() && other.index == job.index);
     };
     tile_job* found = nullptr;
-    near_.for_each(job.index, [&](std::size_t near) {
-      if (found == nullptr) found = jobs.find(near, conflicts);
+    near_.for_each(job.index, [&](std::size_t nearby) {
+      if (found == nullptr) found = jobs.find(nearby, conflicts);
     });
     return found;
   }

@@ -25,8 +25,8 @@ class span_transfer : public transfer {
 
   /// The same for bytes that lie in no memory.
   template <class Byte>
-  explicit span_transfer(const outside_bytes<Byte>& far)
-      : span_transfer{far.size(), std::is_const_v<Byte>} {
+  explicit span_transfer(const outside_bytes<Byte>& outside)
+      : span_transfer{outside.size(), std::is_const_v<Byte>} {
     using memory = typename outside_bytes<Byte>::memory;
     const auto move = [](void* kept, const strided_box& box, memory* first) {
       const auto& self = *static_cast<const outside_bytes<Byte>*>(kept);
@@ -34,10 +34,10 @@ class span_transfer : public transfer {
     };
     array_ = {.stageable = true};
     if constexpr (std::is_const_v<Byte>) {
-      array_.object = &(source_ = far);
+      array_.object = &(source_ = outside);
       array_.read = move;
     } else {
-      array_.object = &(target_ = far);
+      array_.object = &(target_ = outside);
       array_.write = move;
     }
   }

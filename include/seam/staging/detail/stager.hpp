@@ -95,7 +95,7 @@ class stager {
   }
 
   template <class Byte>
-  [[nodiscard]] staging_route route_of(const outside_bytes<Byte>& /*far*/) const {
+  [[nodiscard]] staging_route route_of(const outside_bytes<Byte>& /*outside*/) const {
     const bool maps = endpoint_.single_threaded() || plan_.route == staging_route::mapped;
     return maps ? staging_route::mapped : staging_route::staged;
   }

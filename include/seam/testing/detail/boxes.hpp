@@ -37,14 +37,14 @@ inline std::vector<int> with_box(std::vector<int> array, const box<3>& shape,
 template <class Rig>
 void boxes_move_only_their_elements() {
   Rig rig;
-  constexpr coordinates<3> small{4, 5, 6};
+  constexpr coordinates<3> small_cube{4, 5, 6};
   constexpr coordinates<3> large{7, 6, 8};
   auto from = counting_buffer(120, rig.policy);
   auto to = counting_buffer(336, rig.policy);
   buffer<int, host> elsewhere{from_range, counting(336), host{}};
   for (const box<3>& source :
-       {box<3>{small, {0, 0, 5}, {4, 5, 1}}, box<3>{small, {0, 4, 0}, {4, 1, 6}},
-        box<3>{small, {3, 0, 0}, {1, 5, 6}}, box<3>{small, {1, 2, 3}, {3, 3, 3}}}) {
+       {box<3>{small_cube, {0, 0, 5}, {4, 5, 1}}, box<3>{small_cube, {0, 4, 0}, {4, 1, 6}},
+        box<3>{small_cube, {3, 0, 0}, {1, 5, 6}}, box<3>{small_cube, {1, 2, 3}, {3, 3, 3}}}) {
     const box<3> target{large, {2, 1, 2}, source.part};
     const std::vector<int> moved = places_of(source);
     const std::vector<int> expected = with_box(counting(336), target, moved);
@@ -76,7 +76,7 @@ void boxes_move_only_their_elements() {
   copy_async(to.slice(last), to.slice(first)).wait();
   CHECK(contents(to) == with_box(counting(336), first, places_of(last)));
   // Axes of length 1 need not match.
-  const box<3> upright{small, {0, 0, 1}, {4, 5, 1}};
+  const box<3> upright{small_cube, {0, 0, 1}, {4, 5, 1}};
   const box<3> flat{large, {6, 0, 0}, {1, 4, 5}};
   count_into(to);
   {

@@ -90,7 +90,7 @@ void chunks_have_their_history() {
     };
     CHECK(for_each_chunk(rig.policy, chunk_input<int>(read, {.size = size, .history = history}),
                          chunk_output<int>(write, {.size = size + history}), step,
-                         {.slots = 2}) == total);
+                         chunk_options{}.with_slots(2)) == total);
     std::vector<int> expected;
     for (std::size_t start = 0; start < total; start += size) {
       for (std::size_t i = start; i + 1 < std::min(start + size, total) + history; ++i) {
