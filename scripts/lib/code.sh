@@ -12,6 +12,7 @@ configure() {
 # Prints a header's API, which is `seam` for those that need only the standard library.
 api_of() {
   case $1 in
+    include/seam/*dlpack*) echo dlpack ;;
     include/seam/opencl*) echo opencl ;;
     include/seam/hip*) echo hip ;;
     include/seam/cuda*) echo cuda ;;

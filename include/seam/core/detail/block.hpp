@@ -63,6 +63,7 @@ struct alignas(64) block {
   ticket last_work = 0;     // What a retired block waits for.
   std::exception_ptr lost_write;
   std::shared_ptr<domain<D>> orphaned;  // Set while guards outlive the block's owner.
+  std::shared_ptr<void> keeper;         // Keeps imported memory alive.
 };
 
 }  // namespace seam::detail

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <memory>
 #include <stdexcept>
 #include <utility>
 
@@ -20,13 +21,14 @@ class block_handle {
     if (request.bytes != 0) block_ = &internals::of(policy_).acquire(request);
   }
 
-  block_handle(const B& from, const allocation_request& request, void* existing)
+  block_handle(const B& from, const allocation_request& request, void* existing,
+               std::shared_ptr<void> keeper = nullptr)
       : block_handle{from} {
     if (request.bytes == 0) return;
     if (existing == nullptr) {
       throw std::invalid_argument{"a null pointer has no elements to share; give a size of 0"};
     }
-    block_ = &internals::of(policy_).adopt(request, existing);
+    block_ = &internals::of(policy_).adopt(request, existing, std::move(keeper));
     // Its owner may have left work on the queue, which the first map has to wait for.
     if (request.home == side::device) assume_in_use(*block_, request.where);
   }

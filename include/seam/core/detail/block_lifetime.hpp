@@ -71,9 +71,10 @@ void destroy_blocks(block<D>* list) noexcept {
 }
 
 /// Makes the record of a new allocation, and enters it in the index. A failure frees `memory`.
+/// A buffer that `may_overlap` other blocks stays out of the index.
 template <driver D>
 block<D>& make_block(domain<D>& owner, const allocation_request& request, typename D::memory memory,
-                     bool busy = false) {
+                     bool busy = false, bool may_overlap = false) {
   block<D>* made = nullptr;
   try {
     made = new block<D>{owner, request, std::move(memory)};
@@ -83,7 +84,7 @@ block<D>& make_block(domain<D>& owner, const allocation_request& request, typena
       owner.index.insert(made->host, made->capacity, made);
     }
     made->claims.prepare();
-    if (const std::byte* const other = second_address(*made)) {
+    if (const std::byte* const other = second_address(*made); other != nullptr && !may_overlap) {
       owner.index.insert(other, made->capacity, made);
     }
   } catch (...) {

@@ -38,10 +38,15 @@ class domain : public std::enable_shared_from_this<domain<D>> {
     return acquire_slowly(request);
   }
 
-  /// A block over memory that the user owns.
-  [[nodiscard]] block<D>& adopt(const allocation_request& request, void* existing) {
-    block<D>& made = make_block(*this, request, driver.adopt(request, existing));
+  /// A block over memory that the user owns, or else `keeper`, which ends after the block. Such
+  /// memory comes from another library, whose views may overlap each other and this policy's own.
+  [[nodiscard]] block<D>& adopt(const allocation_request& request, void* existing,
+                                std::shared_ptr<void> keeper = nullptr) {
+    const bool may_overlap = keeper != nullptr;
+    block<D>& made =
+        make_block(*this, request, driver.adopt(request, existing), false, may_overlap);
     made.adopted = true;
+    made.keeper = std::move(keeper);
     return made;
   }
 

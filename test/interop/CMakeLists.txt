@@ -1,0 +1,5 @@
+seam_add_test(dlpack SOURCES dlpack.cpp NEEDS dlpack)
+seam_add_test(dlpack_cuda AS_CUDA dlpack_cuda.cpp NEEDS dlpack cuda OPTIONAL vulkan)
+seam_add_test(dlpack_cuda_standin SOURCES dlpack_cuda.cpp NEEDS dlpack standin_vulkan LABELS standin)
+seam_add_test(dlpack_hip SOURCES dlpack_hip.cpp NEEDS dlpack hip)
+seam_add_test(dlpack_hip_standin SOURCES dlpack_hip.cpp NEEDS dlpack standin_hip LABELS standin)
