@@ -16,18 +16,24 @@ namespace seam {
 
 namespace detail {
 
-struct no_init {};
+/// Asks `allocator::construct` for a default-initialised `T`.
+template <class T>
+struct no_init {
+  /// Never called. libc++ takes only iterators whose values could construct an element.
+  explicit operator T() const;
+};
 
 /// A sequence of `no_init`. It has random access so that a vector measures it at once.
+template <class T>
 struct no_init_iterator {
   using iterator_category = std::random_access_iterator_tag;
-  using value_type = no_init;
+  using value_type = no_init<T>;
   using difference_type = std::ptrdiff_t;
   using pointer = void;
-  using reference = no_init;
+  using reference = no_init<T>;
 
-  no_init operator*() const noexcept { return {}; }
-  no_init operator[](difference_type /*steps*/) const noexcept { return {}; }
+  reference operator*() const noexcept { return {}; }
+  reference operator[](difference_type /*steps*/) const noexcept { return {}; }
   no_init_iterator& operator+=(difference_type steps) noexcept { return position += steps, *this; }
   no_init_iterator& operator-=(difference_type steps) noexcept { return *this += -steps; }
   no_init_iterator& operator++() noexcept { return *this += 1; }
@@ -90,7 +96,7 @@ class allocator {
   }
 
   /// For `make_vector_for_overwrite`. The tag is deduced, so that nothing can convert to it.
-  template <class U, std::same_as<detail::no_init> Tag>
+  template <class U, std::same_as<detail::no_init<U>> Tag>
   void construct(U* place, Tag /*tag*/) const {
     ::new (static_cast<void*>(place)) U;
   }
@@ -135,7 +141,7 @@ template <class T, backend B>
 [[nodiscard]] vector<T, B> make_vector_for_overwrite(size_arg count, const B& from,
                                                      source_site where = source_site::here()) {
   const auto length = static_cast<std::ptrdiff_t>(detail::bytes_of<T>(count) / sizeof(T));
-  return vector<T, B>(detail::no_init_iterator{0}, detail::no_init_iterator{length},
+  return vector<T, B>(detail::no_init_iterator<T>{0}, detail::no_init_iterator<T>{length},
                       allocator<T, B>{from, where});
 }
 
