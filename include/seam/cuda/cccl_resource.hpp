@@ -32,7 +32,7 @@ concept cuda_backend =
 /// error handler.
 template <cuda_backend B>
 class cccl_resource {
-  static constexpr std::size_t usual_alignment = cuda::mr::default_cuda_malloc_alignment;
+  static constexpr std::size_t usual_alignment = 256;  // That of cudaMalloc.
 
  public:
   /// Allocates from `from`. `checked` names `where` as the place of the allocations.
