@@ -6,11 +6,19 @@
 
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/generators/catch_generators.hpp>
+#include <catch2/generators/catch_generators_range.hpp>
 
 namespace streaming_copy_test {
 
 using seam::detail::copy_isa;
 using block = std::array<std::byte, 512>;
+
+#if defined(__aarch64__)
+constexpr std::array instruction_sets{copy_isa::portable, copy_isa::neon};
+#else
+constexpr std::array instruction_sets{copy_isa::portable, copy_isa::sse41, copy_isa::avx2,
+                                      copy_isa::avx512};
+#endif
 
 block ramp() {
   block bytes{};
@@ -19,7 +27,7 @@ block ramp() {
 }
 
 TEST_CASE("streaming copies move exactly the range, at any alignment", "[host][streaming]") {
-  const auto isa = GENERATE(copy_isa::portable, copy_isa::sse41, copy_isa::avx2, copy_isa::avx512);
+  const auto isa = GENERATE(from_range(instruction_sets));
   if (isa > seam::detail::best_copy_isa()) SKIP("this CPU lacks the instruction set");
   const auto copy =
       GENERATE(&seam::detail::streaming_store_unfenced, &seam::detail::streaming_load_unfenced);
@@ -42,7 +50,7 @@ TEST_CASE("streaming copies move exactly the range, at any alignment", "[host][s
 }
 
 TEST_CASE("the bulk copy moves exactly the range, across many pages", "[host][streaming]") {
-  const auto isa = GENERATE(copy_isa::portable, copy_isa::sse41, copy_isa::avx2, copy_isa::avx512);
+  const auto isa = GENERATE(from_range(instruction_sets));
   if (isa > seam::detail::best_copy_isa()) SKIP("this CPU lacks the instruction set");
   std::vector<std::byte> source(70000);
   for (std::size_t i = 0; i < source.size(); ++i) source[i] = static_cast<std::byte>(i % 251 + 1);

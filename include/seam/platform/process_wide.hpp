@@ -26,7 +26,7 @@ struct shared_object {
 using shared_list = std::atomic<shared_object*>;
 
 #if defined(__linux__) && defined(__LP64__) && !defined(__CUDA_ARCH__) && \
-    !defined(__HIP_DEVICE_COMPILE__)
+    !defined(__HIP_DEVICE_COMPILE__) && !defined(__SYCL_DEVICE_ONLY__)
 
 asm(R"(
   .pushsection .bss
