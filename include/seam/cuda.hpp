@@ -1,7 +1,7 @@
 #pragma once
 
 /// @file
-/// The CUDA policies, and everything in seam.hpp. `cuda_gdr` needs Vulkan's headers to compile.
+/// The CUDA policies, and everything in seam.hpp. `cuda_gdr` needs POSIX and Vulkan's headers.
 
 #include <seam/cuda/cuda_device.hpp>
 #include <seam/cuda/cuda_engine.hpp>
@@ -9,6 +9,6 @@
 #include <seam/cuda/cuda_pinned.hpp>
 #include <seam/seam.hpp>
 
-#if __has_include(<vulkan/vulkan_core.h>)
+#if !defined(_WIN32) && __has_include(<vulkan/vulkan_core.h>)
 #include <seam/cuda/cuda_gdr.hpp>
 #endif

@@ -36,4 +36,6 @@
 #if defined(__linux__)
 #include <seam/staging/descriptor_streams.hpp>
 #include <seam/staging/file_copy.hpp>
+#else
+#include <seam/staging/without_files.hpp>
 #endif

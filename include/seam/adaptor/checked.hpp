@@ -43,4 +43,16 @@ class checked : public basic_policy<detail::checked_driver<B>> {
 
 }  // namespace seam
 
+#else
+
+namespace seam {
+
+template <class B>
+struct checked {
+  static_assert(sizeof(B) == 0, "seam::checked needs Linux; use the policy without it");
+  explicit checked(const B& adapted);
+};
+
+}  // namespace seam
+
 #endif

@@ -1,5 +1,9 @@
 #pragma once
 
+#if !defined(__linux__)
+#error "seam: file_array, read_from and write_to need Linux"
+#endif
+
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/stat.h>

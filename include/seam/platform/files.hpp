@@ -1,5 +1,9 @@
 #pragma once
 
+#if defined(_WIN32)
+#error "seam: cuda_gdr and MPI need POSIX"
+#endif
+
 #include <cstdint>
 #include <optional>
 

@@ -4,17 +4,33 @@
 #include <cstddef>
 #include <cstdint>
 
+#if defined(__linux__)
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
+#endif
 
 // The operating system's virtual memory. A function that returns false or null leaves `errno` set.
 namespace seam::detail {
 
 inline std::size_t page_bytes() noexcept {
+#if defined(__linux__)
   static const auto bytes = static_cast<std::size_t>(::sysconf(_SC_PAGESIZE));
   return bytes;
+#else
+  return 4096;
+#endif
 }
+
+/// The start of the page that holds `address`.
+inline std::byte* page_start(const void* address) noexcept {
+  const auto number = reinterpret_cast<std::uintptr_t>(address);
+  return reinterpret_cast<std::byte*>(number - number % page_bytes());
+}
+
+#if defined(__linux__)
+
+inline constexpr bool can_map_pages = true;
 
 /// What the program may do with a page.
 enum class page_access : int { none = PROT_NONE, read = PROT_READ, all = PROT_READ | PROT_WRITE };
@@ -37,14 +53,6 @@ inline bool protect_pages(void* start, std::size_t bytes, page_access access) no
 inline bool discard_pages(void* start, std::size_t bytes) noexcept {
   return map_anonymous(bytes, page_access::none, MAP_FIXED, start) != nullptr;
 }
-
-/// The start of the page that holds `address`.
-inline std::byte* page_start(const void* address) noexcept {
-  const auto number = reinterpret_cast<std::uintptr_t>(address);
-  return reinterpret_cast<std::byte*>(number - number % page_bytes());
-}
-
-#if defined(__linux__)
 
 /// New pages from the reserved pool of 2 MiB pages, or null.
 inline std::byte* map_reserved_huge_pages(std::size_t bytes) noexcept {
@@ -83,7 +91,15 @@ inline bool is_untouched(const void* address) noexcept {
 
 #else
 
+inline constexpr bool can_map_pages = false;
+
+enum class page_access : int { none, read, all };
+
 inline bool not_supported() noexcept { return errno = ENOTSUP, false; }
+inline std::byte* map_anonymous(std::size_t, page_access) noexcept {
+  return not_supported(), nullptr;
+}
+inline void unmap_pages(void*, std::size_t) noexcept {}
 inline std::byte* map_reserved_huge_pages(std::size_t) noexcept { return not_supported(), nullptr; }
 inline bool advise_huge_pages(void*, std::size_t) noexcept { return not_supported(); }
 inline bool bind_to_node(void*, std::size_t, unsigned) noexcept { return not_supported(); }

@@ -25,6 +25,9 @@ inline void unmap_pages(const page_run& run) noexcept { unmap_pages(run.base, ru
 /// @throws out_of_memory, unsupported
 inline page_run map_pages(std::size_t bytes, std::size_t alignment, huge_pages pages,
                           std::optional<unsigned> node) {
+  if (!can_map_pages) {
+    throw unsupported{"huge pages and NUMA nodes need Linux; leave them out of host_options"};
+  }
   const std::size_t small_page = page_bytes();
   const std::size_t page = pages == huge_pages::none ? small_page : huge_page_bytes;
   const std::size_t given = pages == huge_pages::reserved ? page : small_page;

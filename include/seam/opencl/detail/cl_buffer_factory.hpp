@@ -2,7 +2,6 @@
 
 #include <atomic>
 #include <cstddef>
-#include <cstdlib>
 #include <cstring>
 #include <memory>
 #include <span>
@@ -16,6 +15,7 @@
 #include <seam/opencl/detail/cl_buffer_register.hpp>
 #include <seam/opencl/detail/cl_flags.hpp>
 #include <seam/opencl/detail/cl_mapper.hpp>
+#include <seam/platform/aligned_heap.hpp>
 
 namespace seam::detail {
 
@@ -89,10 +89,10 @@ class cl_buffer_factory {
 
  private:
   struct free_storage {
-    void operator()(void* storage) const noexcept { std::free(storage); }
+    void operator()(void* storage) const noexcept { free_aligned(storage); }
   };
 
-  static void CL_CALLBACK on_release(cl_mem /*memory*/, void* storage) { std::free(storage); }
+  static void CL_CALLBACK on_release(cl_mem /*memory*/, void* storage) { free_aligned(storage); }
 
   cl_buffer_memory over(const allocation_request& request, const void* host) const {
     require(request.home == side::device || (flags_ & cl_host_access) == 0,
@@ -124,7 +124,7 @@ class cl_buffer_factory {
     const std::size_t alignment =
         larger(request.bytes >= page ? page : base_alignment_, request.alignment);
     std::unique_ptr<void, free_storage> storage{
-        std::aligned_alloc(alignment, round_up(request.bytes, alignment))};
+        allocate_aligned(round_up(request.bytes, alignment), alignment)};
     if (!storage) throw_host_exhausted(request.bytes);
     if (!range_.empty()) std::memcpy(storage.get(), range_.data(), request.bytes);
     request.bytes = round_up(request.bytes, 64);

@@ -1,0 +1,25 @@
+#pragma once
+
+// Where there is no Linux, a program that uses files is told why it does not compile.
+#if !defined(__linux__)
+
+namespace seam {
+
+template <class T>
+class file_array {
+  static_assert(sizeof(T) == 0, "seam::file_array needs Linux; read the file into host memory");
+};
+
+template <class Descriptor>
+void read_from(Descriptor /*descriptor*/) {
+  static_assert(sizeof(Descriptor) == 0, "seam::read_from needs Linux; pass a reader of your own");
+}
+
+template <class Descriptor>
+void write_to(Descriptor /*descriptor*/) {
+  static_assert(sizeof(Descriptor) == 0, "seam::write_to needs Linux; pass a writer of your own");
+}
+
+}  // namespace seam
+
+#endif
