@@ -88,7 +88,7 @@ check_icpx() {
 check_qt() {
   install_packages g++ qt6-base-dev pkgconf
   host_row qt g++ -fPIC "$(pkgconf --cflags Qt6Core | sed 's/-I/-isystem /g')" \
-    -include QtCore/qglobal.h -include QtCore/qtmetamacros.h | in_parallel
+    -DQT_NO_VERSION_TAGGING -include QtCore/QObject | in_parallel
 }
 
 # Neither Debian 12 nor conda-forge has Catch2 3 for aarch64, so this builds Debian 13's source.
