@@ -5,6 +5,7 @@
 
 #include <seam/cuda/cuda_device.hpp>
 #include <seam/cuda/cuda_engine.hpp>
+#include <seam/cuda/cuda_ipc.hpp>
 #include <seam/cuda/cuda_managed.hpp>
 #include <seam/cuda/cuda_pinned.hpp>
 #include <seam/seam.hpp>

@@ -16,7 +16,8 @@ function(seam_use_headers target sdk)
   target_link_libraries(${target} PUBLIC standin ${CMAKE_DL_LIBS})
 endfunction()
 
-seam_add_standin(standin ledger.cpp simulator_calls.cpp simulator_memory.cpp simulator_streams.cpp)
+seam_add_standin(standin ledger.cpp simulator_calls.cpp simulator_ipc.cpp simulator_memory.cpp
+                 simulator_streams.cpp)
 
 if(TARGET seam::cuda)
   find_package(CUDAToolkit QUIET)

@@ -53,6 +53,7 @@ constexpr bool releases_to_system(unsigned) { return true; }
 
 #define API(name) cuda##name
 #include "runtime_calls.inc"
+#include "runtime_ipc.inc"
 // After the runtime's calls, whose helpers it uses.
 #include "cuda_driver_calls.inc"
 
@@ -125,10 +126,11 @@ cudaError_t cudaStreamGetDevice(cudaStream_t stream, int* device) {
   });
 }
 
-/// The host can touch all of the stand-in's device memory, so managed memory is no different.
+/// The host can touch all of the stand-in's device memory, so managed memory is no different,
+/// except that it cannot be exported.
 cudaError_t cudaMallocManaged(void** address, size_t bytes, unsigned) {
   return runtime(__func__, effect::allocates,
-                 [&] { return allocate(address, bytes, space::device); });
+                 [&] { return allocate(address, bytes, space::device, true); });
 }
 
 #if CUDART_VERSION >= 13000

@@ -57,6 +57,7 @@ constexpr bool releases_to_system(unsigned flags) { return (flags & hipEventRele
 
 #define API(name) hip##name
 #include "runtime_calls.inc"
+#include "runtime_ipc.inc"
 
 // The "code object" is the source itself, in which a kernel is then looked up by name.
 struct _hiprtcProgram {  // NOLINT(bugprone-reserved-identifier): the header names it

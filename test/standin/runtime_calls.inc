@@ -207,7 +207,10 @@ error_code API(EventCreate)(event_t* event) {
 }
 
 error_code API(EventCreateWithFlags)(event_t* event, unsigned flags) {
-  return runtime(__func__, [&] { return create_event(untyped(event), releases_to_system(flags)); });
+  return runtime(__func__, [&] {
+    return create_event(untyped(event), releases_to_system(flags),
+                        (flags & API(EventInterprocess)) != 0);
+  });
 }
 
 error_code API(EventDestroy)(event_t event) {

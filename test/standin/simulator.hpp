@@ -97,7 +97,10 @@ int& capture_mode();
 /// A wait, a poll or an allocation invalidates every capture, unless that or its thread is relaxed.
 void unsafe_during_capture();
 
-status create_event(void** handle, bool releases_to_system);
+status create_event(void** handle, bool releases_to_system, bool interprocess = false);
+bool is_interprocess(void* handle);
+/// A new event that marks what `handle` marks now.
+void* duplicate_event(void* handle);
 status destroy_event(void* handle);
 status record_event(void* handle, void* stream);
 status synchronize_event(void* handle);
@@ -115,6 +118,7 @@ struct region {
   std::byte* base = nullptr;
   std::size_t bytes = 0;
   context* owner = nullptr;
+  bool managed = false;
 
   [[nodiscard]] bool on_device() const {
     return where == space::device || where == space::imported;
@@ -135,7 +139,7 @@ struct rectangle {
 
 region locate(const void* address);
 std::size_t free_device_bytes();
-status allocate(void** address, std::size_t bytes, space where);
+status allocate(void** address, std::size_t bytes, space where, bool managed = false);
 status register_host(void* address, std::size_t bytes);
 /// Frees or unregisters, without waiting. Work that touches the memory afterwards is reported.
 status release(void* address, space where);
@@ -157,5 +161,15 @@ status import_memory(void** handle, int descriptor, std::size_t bytes, bool dedi
 status map_imported(void** address, void* handle, std::size_t offset, std::size_t bytes);
 status destroy_imported(void* handle);
 bool has_shut_down();
+
+// Memory and events shared between processes. A `handle` has 64 bytes.
+
+status export_memory(char* handle, void* base);
+status open_memory(void** base, const char* handle);
+status close_memory(void* base);
+status export_event(char* handle, void* event);
+status open_event(void** event, const char* handle);
+/// For memory or an event that is being released. It is reported if an importer still has it open.
+void forget_export(void* object);
 
 }  // namespace standin::gpu

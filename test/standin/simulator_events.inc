@@ -2,15 +2,29 @@
 
 namespace standin::gpu {
 
-status create_event(void** handle, bool releases_to_system) {
+status create_event(void** handle, bool releases_to_system, bool interprocess) {
   const lock held{state().mutex};
   *handle = state().new_handle();
-  state().events[*handle] = {bound_context(), releases_to_system, false, {}, {}};
+  state().events[*handle] = {bound_context(), releases_to_system, false, {}, {}, interprocess};
   count_handle("event", 1);
   return status::ok;
 }
 
+bool is_interprocess(void* handle) {
+  const lock held{state().mutex};
+  return state().events.contains(handle) && state().events[handle].interprocess;
+}
+
+void* duplicate_event(void* handle) {
+  const lock held{state().mutex};
+  void* const made = state().new_handle();
+  state().events[made] = state().events.at(handle);
+  count_handle("event", 1);
+  return made;
+}
+
 status destroy_event(void* handle) {
+  forget_export(handle);
   return with_event(handle, [&](event&, lock&) {
     state().events.erase(handle);
     count_handle("event", -1);

@@ -135,7 +135,7 @@ std::size_t free_device_bytes() {
   return left;
 }
 
-status allocate(void** address, std::size_t bytes, space where) {
+status allocate(void** address, std::size_t bytes, space where, bool managed) {
   *address = nullptr;
   if (bytes == 0) return status::ok;
   if (bytes > (where == space::device ? free_device_bytes() : settings().device_bytes)) {
@@ -148,7 +148,7 @@ status allocate(void** address, std::size_t bytes, space where) {
   *address = static_cast<std::byte*>(raw) + alignment;
   fill_with_poison(*address, bytes);
   const lock held{state().mutex};
-  add(where, *address, bytes, {raw, std::free});
+  add(where, *address, bytes, {raw, std::free}).extent.managed = managed;
   return status::ok;
 }
 
@@ -173,6 +173,7 @@ status release(void* address, space where) {
     if (found->extent.owner != current_context()) misuse("the allocating context is not current");
     --found->source->mappings;
   }
+  forget_export(address);
   found->released = true;
   state().live.erase(found->extent.base);
   count_handle(kind_of(found->extent.where), -1);

@@ -56,6 +56,7 @@ struct event {
   bool hides_writes = false;
   task_ptr mark;
   capture_ptr captured;
+  bool interprocess = false;
 };
 
 struct scheduler {

@@ -64,6 +64,7 @@ struct alignas(64) block {
   std::exception_ptr lost_write;
   std::shared_ptr<domain<D>> orphaned;  // Set while guards outlive the block's owner.
   std::shared_ptr<void> keeper;         // Keeps imported memory alive.
+  std::shared_ptr<void> ipc_event;      // Made by the first `export_ipc`, under its loan.
 };
 
 }  // namespace seam::detail

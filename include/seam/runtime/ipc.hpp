@@ -1,0 +1,87 @@
+#pragma once
+
+#include <concepts>
+#include <cstddef>
+#include <memory>
+
+#include <seam/core/buffer.hpp>
+#include <seam/core/lend.hpp>
+#include <seam/runtime/api_handle.hpp>
+#include <seam/runtime/detail/ipc_steps.hpp>
+#include <seam/runtime/ipc_handle.hpp>
+
+namespace seam {
+
+/// A CUDA or HIP policy, or an adaptor over one.
+template <class B>
+concept ipc_backend = pointer_backend<B> && requires {
+  detail::ipc_calls<typename detail::root_driver_of<B>::api>::format;
+};
+
+namespace detail {
+
+/// The one event of all of a block's exports. Needs a scope, and a loan of the whole block.
+template <class Api, driver D>
+typename Api::event ipc_event_of(block<D>& exported, const typename Api::place& place) {
+  if (!exported.ipc_event) {
+    exported.ipc_event =
+        std::make_shared<owned_event<Api>>(owned_event<Api>{place, ipc_calls<Api>::create_event()});
+  }
+  return static_cast<owned_event<Api>*>(exported.ipc_event.get())->get();
+}
+
+}  // namespace detail
+
+/// Names a buffer to other processes, without a copy or a wait. An import follows the work that is
+/// on the policy's queue now; to publish later work, export again.
+///
+/// The buffer must outlive every import of it. An importer can reach all of its allocation, which
+/// for a pooled buffer is the slab.
+/// @throws unsupported, with the reason, for memory that the runtime cannot export.
+/// @throws coherence_error if a guard of the buffer is held.
+/// @throws error
+template <class T, ipc_backend B>
+[[nodiscard]] ipc_handle export_ipc(buffer<T, B>& from, source_site where = source_site::here()) {
+  using api = typename detail::root_driver_of<B>::api;
+  using calls = detail::ipc_calls<api>;
+  detail::ipc_fields fields{
+      .format = calls::format, .bytes = from.size_bytes(), .element_bytes = sizeof(T)};
+  if (from.empty()) return detail::internals::make<ipc_handle>(fields);
+
+  const auto& root = detail::root_driver(from.policy());
+  root.check_queue();
+  // The loan puts the queue behind the buffer's asynchronous copies.
+  const auto loan = lend(from, read_write, where);
+  const typename api::scope inside{root.place()};
+  detail::export_allocation<api>(fields, reinterpret_cast<std::byte*>(loan.data()), from.policy());
+  const auto event = detail::ipc_event_of<api>(*detail::internals::of(from).target, root.place());
+  fields.event = calls::export_event(event);
+  api::record(event, root.queue());
+  return detail::internals::make<ipc_handle>(fields);
+}
+
+/// A buffer over the memory that another process exported. The policy's queue, and so every guard,
+/// follows the exporter's work up to the export; the host does not wait. `T` is the exporter's
+/// element, or `std::byte`.
+///
+/// Destroying the buffer waits for its work. Only after that may the exporter free its own.
+/// @throws std::invalid_argument for a handle of another runtime or element size, or a damaged one.
+/// @throws error if the runtime cannot open it, as in the process that exported it.
+template <class T, ipc_backend B>
+  requires adopting_backend<B>
+[[nodiscard]] buffer<T, B> import_ipc(const ipc_handle& handle, const B& policy,
+                                      source_site where = source_site::here()) {
+  using api = typename detail::root_driver_of<B>::api;
+  const detail::ipc_fields& fields = detail::internals::of(handle);
+  detail::check_handle<api>(fields, sizeof(T), std::same_as<T, std::byte>);
+  if (fields.bytes == 0) return buffer<T, B>{policy};
+
+  auto& root = detail::root_driver(policy);
+  root.check_queue();
+  const auto opened = std::make_shared<detail::ipc_import<api>>(root.place(), fields, alignof(T));
+  root.join(opened->event());
+  return detail::internals::make<buffer<T, B>>(detail::block_handle<B>{
+      policy, {fields.bytes, alignof(T), side::device, where}, opened->start(), opened});
+}
+
+}  // namespace seam
