@@ -10,6 +10,7 @@
 #include <seam/core/box_copy.hpp>
 #include <seam/core/detail/part_copy.hpp>
 #include <seam/core/lend.hpp>
+#include <seam/platform/trace.hpp>
 
 namespace seam {
 
@@ -82,6 +83,13 @@ auto bytes_of_operand(R& range) noexcept {
   }
 }
 
+/// A range with the bytes of a copy's target. A buffer's size is an atomic load, which no compiler
+/// removes, so it is read only when tracing.
+template <class To>
+trace_range trace_copy(const char* name, To& to) noexcept {
+  return {name, tracing ? std::size(to) * sizeof(operand_element_t<To>) : 0};
+}
+
 /// Whether there is anything to copy.
 template <class From, class To>
 bool check_operands(From& from, To& to) {
@@ -111,6 +119,7 @@ template <class From, class To>
   requires copy_operands<From, To>
 void copy(From&& from, To&& to, source_site where = source_site::here()) {
   if (!detail::check_operands(from, to)) return;
+  const auto range = detail::trace_copy("copy", to);
   if constexpr (std::is_const_v<detail::operand_element_t<To>>) {
     return;  // The assertion has failed, and further errors would only hide it.
   } else if constexpr (detail::is_box_slice<std::remove_cvref_t<From>> ||
@@ -138,6 +147,7 @@ void fill(To&& to, const detail::operand_element_t<To>& value,
   static_assert(!std::is_const_v<detail::operand_element_t<To>>,
                 "seam: cannot fill const or read_only data");
   if (to.size() == 0) return;
+  const auto range = detail::trace_copy("fill", to);
   const auto pattern = std::as_bytes(std::span{std::addressof(value), 1});
   if constexpr (device_range<To>) {
     detail::fill_bytes(detail::bytes_of_operand(to), pattern, where);

@@ -116,6 +116,7 @@ template <class From, class To>
                                       source_site where = source_site::here()) {
   pending_copy result;
   if (!detail::check_operands(from, to)) return result;
+  const auto range = detail::trace_copy("copy_async", to);
   detail::started_copy& started = detail::internals::begin(result);
   if constexpr (!device_elements<From>) {
     auto& host = detail::lasting(std::forward<From>(from), *started.copy);

@@ -5,6 +5,7 @@
 #include <type_traits>
 #include <utility>
 
+#include <seam/platform/trace.hpp>
 #include <seam/scratch/default_engine.hpp>
 #include <seam/scratch/detail/pipeline_plan.hpp>
 #include <seam/scratch/detail/pipeline_timer.hpp>
@@ -28,6 +29,7 @@ std::size_t run_steps(Plan& plan, Control& control, Timer& timer, Function& func
                       Feeds&... feeds) {
   std::size_t step = 0;
   for (; !control.stop_requested() && plan.reach(step); ++step) {
+    const trace_range range{"step", step};
     (feeds.prefetch(), ...);
     timer.step(function, feeds.current(step)...);
     (feeds.end_step(step), ...);

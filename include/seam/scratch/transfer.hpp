@@ -8,6 +8,7 @@
 
 #include <seam/core/detail/pattern.hpp>
 #include <seam/core/error_handler.hpp>
+#include <seam/platform/trace.hpp>
 #include <seam/scratch/detail/box_layout.hpp>
 #include <seam/scratch/detail/device_array.hpp>
 #include <seam/scratch/detail/intrusive_list.hpp>
@@ -74,7 +75,10 @@ class transfer {
 
   /// Does the copy on this thread, on any policy: maps the slot, gathers or scatters, and unmaps.
   /// @throws whatever the policy or the source throws.
-  void run() { steps_->run(*this); }
+  void run() {
+    const detail::trace_range range{"copy tile", bytes()};
+    steps_->run(*this);
+  }
 
   /// Hands the transfer back, with the reason if it failed. This may call the engine's `submit`,
   /// so hold none of the engine's locks.

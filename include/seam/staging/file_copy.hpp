@@ -55,6 +55,7 @@ template <class From, class To>
 [[nodiscard]] pending_copy
     copy_async(From&& from, To&& to, source_site where = source_site::here()) {
   if (!detail::check_operands(from, to)) return {};
+  const auto range = detail::trace_copy("copy_async", to);
   if constexpr (file_elements<From>) {
     return detail::start_file_copy<const std::byte>(from, to, where);
   } else {
@@ -68,6 +69,7 @@ template <class From, class To>
   requires(file_elements<From> && (device_elements<To> || host_range<To>)) ||
           ((device_elements<From> || host_range<From>) && file_elements<To>)
 void copy(From&& from, To&& to, [[maybe_unused]] source_site where = source_site::here()) {
+  const auto range = detail::trace_copy("copy", to);
   if constexpr (device_elements<From> || device_elements<To>) {
     copy_async(from, to, where).wait();
   } else if (!detail::check_operands(from, to)) {

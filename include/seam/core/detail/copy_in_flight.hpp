@@ -8,6 +8,7 @@
 
 #include <seam/core/detail/background_work.hpp>
 #include <seam/core/detail/guard.hpp>
+#include <seam/platform/trace.hpp>
 
 namespace seam::detail {
 
@@ -46,6 +47,7 @@ class copy_in_flight : public std::enable_shared_from_this<copy_in_flight> {
 
   /// Waits until the copy is over, and ends its claims.
   void wait() noexcept {
+    const trace_range range{"wait for copy"};
     background_work* const running = work();
     const std::exception_ptr failure = running != nullptr ? running->wait() : nullptr;
     const std::lock_guard lock{mutex_};

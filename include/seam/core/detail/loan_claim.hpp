@@ -5,6 +5,7 @@
 
 #include <seam/core/detail/claim_steps.hpp>
 #include <seam/core/detail/recording.hpp>
+#include <seam/platform/trace.hpp>
 
 // The device's hold on memory.
 namespace seam::detail {
@@ -121,6 +122,7 @@ void end_host_loan(block<D>& target, claim_id id) {
   const ticket work = line.now();
   block_lock lock{target.mutex};
   handover change = target.claims[id].change;
+  const trace_range range{"give back", change.bytes};
   if constexpr (D::splittable) {
     lock.unlock();
     change.contents = change.mode != access_mode::read_only;
@@ -141,6 +143,7 @@ void end_host_loan(block<D>& target, claim_id id) {
 /// Gives a range of memory whose home is the host to the device.
 template <driver D>
 guard begin_host_loan(block<D>& target, handover change) {
+  const trace_range range{"lend", change.bytes};
   domain<D>& owner = target.owner;
   change.contents = change.mode != access_mode::overwrite;
   change.host = target.host + change.offset;

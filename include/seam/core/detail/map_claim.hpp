@@ -6,6 +6,7 @@
 
 #include <seam/core/detail/claim_steps.hpp>
 #include <seam/core/detail/recording.hpp>
+#include <seam/platform/trace.hpp>
 
 // The host's hold on memory whose home is the device.
 namespace seam::detail {
@@ -18,6 +19,7 @@ struct mapping {
 template <driver D>
 void end_map(block<D>& target, claim_id id) {
   handover change = held_change(target, id);
+  const trace_range range{"unmap", change.bytes};
   change.contents = change.mode != access_mode::read_only;
   target.owner.driver.to_device(target.memory, change);
   block_lock lock{target.mutex};
@@ -64,6 +66,7 @@ claimed_map claim_map(block<D>& target, const handover& change, bool blocking, c
 /// does not, or anything throws, the claim is ended.
 template <driver D, class Prepare>
 std::optional<mapping> complete_map(block<D>& target, claimed_map& map, Prepare prepare) {
+  const trace_range range{"map", map.change.bytes};
   try {
     if (prepare()) {
       map.change.host = to_host_after(target, map.change, map.work);

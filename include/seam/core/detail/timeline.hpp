@@ -10,6 +10,7 @@
 #include <vector>
 
 #include <seam/core/driver_traits.hpp>
+#include <seam/platform/trace.hpp>
 
 namespace seam::detail {
 
@@ -88,6 +89,7 @@ class timeline {
     if (passed(work)) return;
     if (!marked(work)) return finish();
     if (const auto found = first_mark_behind(work)) {
+      const trace_range range{"wait for device"};
       driver_.wait(found->behind);
       pass(found->id);
     }
@@ -103,6 +105,7 @@ class timeline {
   /// Runs a driver call that waits for the whole queue, and notes what that proves.
   template <class Call>
   void drain(Call&& call) {
+    const trace_range range{"wait for device"};
     const ticket id = ++issued_;
     call();
     pass(id);

@@ -10,6 +10,7 @@
 #include <utility>
 
 #include <seam/core/error.hpp>
+#include <seam/platform/trace.hpp>
 #include <seam/scratch/detail/blocked_thread.hpp>
 #include <seam/scratch/detail/tile_job.hpp>
 #include <seam/scratch/detail/tile_schedule.hpp>
@@ -158,6 +159,7 @@ class tile_dispatcher {
   bool wait(std::unique_lock<std::mutex>& lock, tile_job& job) noexcept {
     bool deadlocks = false;
     for (std::uint64_t assisted = 0; !job.over() && !deadlocks;) {
+      const trace_range range{"wait for tile", job.index};
       tile_job& obstacle = schedule_.first_obstacle(job);
       ++obstacle.pins;
       ++sleepers_;  // Before `accepted` is read: either this sees it set, or `submit` sees this.

@@ -9,6 +9,7 @@
 
 #include <seam/core/size.hpp>
 #include <seam/platform/streaming_copy.hpp>
+#include <seam/platform/trace.hpp>
 #include <seam/scratch/transfer.hpp>
 
 // How a thread copies between an array and a ring.
@@ -56,6 +57,7 @@ inline void scatter_piece(const transfer& push, std::size_t offset,
 /// Gathers or scatters, and returns the failure, which only a file can have.
 inline std::exception_ptr move_piece(const transfer& job, std::size_t offset,
                                      std::span<std::byte> piece) noexcept {
+  const trace_range range{"copy piece", piece.size()};
   return failure_of([&] {
     job.is_pull() ? gather_piece(job, offset, piece) : scatter_piece(job, offset, piece);
   });
