@@ -6,7 +6,7 @@ matrix=(toolchains gcc16 cuda11 cuda12 icpx qt aarch64)
 programs=test/toolchains
 cxx20=(-std=c++20 "${warnings[@]}" -Iinclude)
 arm_packages=(g++-aarch64-linux-gnu qemu-user)
-arm_emulator=(qemu-aarch64 -L /usr/aarch64-linux-gnu)
+arm_emulator=(env QEMU_LD_PREFIX=/usr/aarch64-linux-gnu SEAM_TEST_EMULATOR=qemu-aarch64 qemu-aarch64)
 
 # host_row NAME COMPILER...: prints the command that builds host.cpp, and runs it under $emulator.
 host_row() {
@@ -109,7 +109,7 @@ catch2_for_arm() {
 }
 
 check_aarch64() {
-  local name tests=(test_host test_core test_pool test_scratch test_streams)
+  local name tests=(test_host test_core test_pool test_adaptor test_scratch test_streams)
   local cross=(-DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR=aarch64
     -DCMAKE_CXX_COMPILER=aarch64-linux-gnu-g++ --log-level=WARNING)
   install_essentials debian-archive-keyring "${arm_packages[@]}"

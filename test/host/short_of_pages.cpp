@@ -40,7 +40,7 @@ extern "C" void* __wrap_mmap(void* at, std::size_t bytes, int access, int flags,
 }
 
 TEST_CASE("reserved huge pages that cannot be touched are out_of_memory", "[host]") {
-  if (!seam::test::commits_pages()) SKIP("MADV_POPULATE_WRITE needs Linux 5.14");
+  if (!seam::test::commits_pages()) SKIP("MADV_POPULATE_WRITE needs Linux 5.14, not emulated");
   const auto node = GENERATE(std::optional<unsigned>{}, std::optional<unsigned>{0});
   try {
     const seam::host policy{{.pages = seam::huge_pages::reserved, .numa_node = node}};

@@ -6,6 +6,7 @@
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
+#include <filesystem>
 #include <string>
 #include <vector>
 
@@ -54,19 +55,24 @@ inline child_outcome run_this_test_again() {
   posix_spawn_file_actions_init(&redirect);
   posix_spawn_file_actions_adddup2(&redirect, fileno(out), STDOUT_FILENO);
   posix_spawn_file_actions_adddup2(&redirect, fileno(errors), STDERR_FILENO);
-  std::string program = "/proc/self/exe";
-  char* const arguments[] = {program.data(), filter.data(), nullptr};
+  std::string program = std::filesystem::read_symlink("/proc/self/exe");
+  std::vector<char*> arguments{program.data(), filter.data(), nullptr};
+  if (char* const emulator = std::getenv("SEAM_TEST_EMULATOR")) {
+    arguments.insert(arguments.begin(), emulator);
+  }
   pid_t child = 0;
   std::vector<std::string> settings = first_environment;
   settings.emplace_back("SEAM_TEST_CHILD=1");
   std::vector<char*> environment(settings.size() + 1);
   for (std::size_t i = 0; i < settings.size(); ++i) environment[i] = settings[i].data();
   const int failure =
-      posix_spawn(&child, arguments[0], &redirect, nullptr, arguments, environment.data());
+      posix_spawnp(&child, arguments[0], &redirect, nullptr, arguments.data(), environment.data());
   posix_spawn_file_actions_destroy(&redirect);
   int how = 0;
   REQUIRE(bool{failure == 0 && waitpid(child, &how, 0) == child});
-  return {WIFSIGNALED(how) ? WTERMSIG(how) : 0, WEXITSTATUS(how), drain(out), drain(errors)};
+  const std::string said = drain(errors);  // qemu adds a last line when a signal ends the child.
+  return {WIFSIGNALED(how) ? WTERMSIG(how) : 0, WEXITSTATUS(how), drain(out),
+          said.substr(0, said.find("qemu: uncaught target signal"))};
 }
 
 }  // namespace child_detail
