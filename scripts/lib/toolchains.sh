@@ -2,7 +2,7 @@
 # The stages of scripts/full-check that build test/toolchains/ with other compilers, flags and
 # systems. The first is cheap enough for every change.
 
-matrix=(toolchains gcc16 cuda11 cuda12 icpx qt aarch64)
+matrix=(toolchains gcc16 cuda11 cuda12 icpx qt wine aarch64)
 programs=test/toolchains
 cxx20=(-std=c++20 "${warnings[@]}" -Iinclude)
 arm_packages=(g++-aarch64-linux-gnu qemu-user)
@@ -31,12 +31,12 @@ macro_rows() {
 
 windows_rows() {
   local folder=build/toolchains/windows
-  local mingw="x86_64-w64-mingw32-g++-posix ${cxx20[*]} -include windows.h"
+  local mingw="x86_64-w64-mingw32-g++-posix ${cxx20[*]} -include windows.h -fsyntax-only"
   # The OpenCL headers alone, without the rest of Linux's.
   mkdir -p $folder && ln -sfn /usr/include/CL $folder/CL
-  echo "$mingw $programs/host.cpp -o $folder/host.exe"
-  echo "$mingw -isystem $folder -fsyntax-only $programs/opencl.cpp"
-  echo "[ \$($mingw -fsyntax-only $programs/needs_linux.cpp 2>&1 | grep -c 'failed: .* needs Linux') = 4 ]"
+  echo "$mingw $programs/host.cpp"
+  echo "$mingw -isystem $folder $programs/opencl.cpp"
+  echo "[ \$($mingw $programs/needs_linux.cpp 2>&1 | grep -c 'failed: .* needs Linux') = 4 ]"
 }
 
 check_toolchains() {
@@ -91,6 +91,14 @@ check_qt() {
     -DQT_NO_VERSION_TAGGING -include QtCore/QObject | in_parallel
 }
 
+check_wine() {
+  local folder=$root/build/toolchains/wine
+  install_packages g++-mingw-w64-x86-64-posix wine wine64
+  mkdir -p "$folder"
+  x86_64-w64-mingw32-g++-posix "${cxx20[@]}" -static $programs/host.cpp -o "$folder/host.exe"
+  WINEPREFIX=$folder/prefix WINEDEBUG=-all wine "$folder/host.exe"
+}
+
 # Neither Debian 12 nor conda-forge has Catch2 3 for aarch64, so this builds Debian 13's source.
 catch2_for_arm() {
   local folder=$root/$1
@@ -109,7 +117,7 @@ catch2_for_arm() {
 }
 
 check_aarch64() {
-  local name tests=(test_host test_core test_pool test_adaptor test_scratch test_streams)
+  local name page tests=(test_host test_core test_pool test_adaptor test_scratch test_streams)
   local cross=(-DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR=aarch64
     -DCMAKE_CXX_COMPILER=aarch64-linux-gnu-g++ --log-level=WARNING)
   install_essentials debian-archive-keyring "${arm_packages[@]}"
@@ -118,5 +126,10 @@ check_aarch64() {
     -DSEAM_BUILD_EXAMPLES=OFF -DSEAM_BUILD_BENCHMARKS=OFF \
     -DCMAKE_PREFIX_PATH="$root/build/catch2-aarch64/installed" > /dev/null
   cmake --build build/aarch64 -j "$jobs" --target "${tests[@]}"
-  for name in "${tests[@]}"; do echo "${arm_emulator[*]} build/aarch64/bin/$name"; done | in_parallel
+  # Grace's kernels have pages of 64 KiB.
+  for name in "${tests[@]}"; do
+    for page in 4096 65536; do
+      echo "QEMU_PAGESIZE=$page ${arm_emulator[*]} build/aarch64/bin/$name"
+    done
+  done | in_parallel
 }

@@ -1,6 +1,7 @@
 #include <atomic>
 #include <memory_resource>
 #include <string>
+#include <thread>
 
 #include "features.hpp"
 
@@ -17,6 +18,16 @@ void use_adaptors() {
 #if defined(__cpp_rtti)
   expect(resource.is_equal(twin), "equal resources");
 #endif
+}
+
+/// Each thread has its own list of freed blocks, which a thread-local destructor gives back.
+void use_pool_from_threads() {
+  const seam::pool pooled{seam::host{}};
+  for (int round = 0; round < 20; ++round) {
+    std::thread{[&] { pooled.deallocate(pooled.allocate(1000)); }}.join();
+  }
+  pooled.trim();
+  expect(pooled.stats().bytes_held == 0, "a pool and threads that end");
 }
 
 /// Elements that a standard library might refuse to construct from the tag that means "no value".
@@ -46,7 +57,7 @@ void use_streaming_copies() {
 }
 
 #if defined(__linux__)
-void use_linux() {
+void use_system() {
   const seam::checked policy{seam::host{}};
   const auto file = seam::file_array<int>::create("ramp.bin", count, {.replace = true});
   std::remove("ramp.bin");
@@ -55,6 +66,15 @@ void use_linux() {
   seam::copy(file, loaded);
   expect(loaded.map(seam::read_only)[7] == 7, "checked and file_array");
 }
+#else
+void use_system() {
+  try {
+    const seam::host policy{{.pages = seam::huge_pages::reserved}};
+    expect(false, "huge pages without Linux");
+  } catch (const seam::unsupported& reason) {
+    expect(std::string{reason.what()}.find("need Linux") != std::string::npos, "the refusal");
+  }
+}
 #endif
 
 }  // namespace toolchains
@@ -62,9 +82,8 @@ void use_linux() {
 int main() {
   toolchains::use_policy(seam::host{});
   toolchains::use_adaptors();
+  toolchains::use_pool_from_threads();
   toolchains::use_other_elements();
   toolchains::use_streaming_copies();
-#if defined(__linux__)
-  toolchains::use_linux();
-#endif
+  toolchains::use_system();
 }
