@@ -1,7 +1,7 @@
 #pragma once
 
 #include "spectrometer/filter_bank.hpp"
-#include "support/number_option.hpp"
+#include "support/command_line.hpp"
 
 #include <cctype>
 #include <cstddef>
@@ -22,26 +22,22 @@ struct arguments {
   /// @throws std::invalid_argument
   arguments(int count, char** words) {
     std::string format;
-    for (int at = 1; at < count; ++at) {
-      const std::string word = words[at];
-      const auto value = [&]() -> std::string_view {
-        if (++at == count) throw std::invalid_argument{word + " needs a value; see --help"};
-        return words[at];
-      };
+    for (command_line line{count, words}; line.next();) {
+      const std::string& word = line.word();
       if (word == "--help" || word == "-h") {
         help = true;
         return;
       }
       if (word == "--backend") {
-        backend = value();
+        backend = line.value();
       } else if (word == "--format") {
-        format = value();
+        format = line.value();
       } else if (word == "--channels") {
-        bank.channels = number_option(word, value(), 2, 65536);
+        bank.channels = line.number(2, 65536);
       } else if (word == "--taps") {
-        bank.taps = number_option(word, value(), 1, 64);
+        bank.taps = line.number(1, 64);
       } else if (word == "--average") {
-        bank.average = number_option(word, value(), 1, 65536);
+        bank.average = line.number(1, 65536);
       } else if (word.starts_with('-') && word != "-") {
         throw std::invalid_argument{"there is no option " + word + "; see --help"};
       } else {

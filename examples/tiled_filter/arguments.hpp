@@ -1,10 +1,10 @@
 #pragma once
 
+#include "support/command_line.hpp"
 #include "tiled_filter/edge_rules.hpp"
 
 #include <seam/seam.hpp>
 
-#include <charconv>
 #include <cstddef>
 #include <optional>
 #include <stdexcept>
@@ -27,28 +27,24 @@ struct filter_arguments {
 
   /// @throws std::invalid_argument
   filter_arguments(int count, char** words) {
-    for (int at = 1; at < count; ++at) {
-      const std::string word = words[at];
-      const auto value = [&]() -> std::string_view {
-        if (++at == count) throw std::invalid_argument{word + " needs a value; see --help"};
-        return words[at];
-      };
+    for (command_line line{count, words}; line.next();) {
+      const std::string& word = line.word();
       if (word == "--help" || word == "-h") {
         help = true;
       } else if (word == "--backend") {
-        backend = value();
+        backend = line.value();
       } else if (word == "--tile") {
-        tile = pair(word, value());
+        tile = pair(word, line.value());
       } else if (word == "--edge") {
-        edges = parse_edge_rules(value());
+        edges = parse_edge_rules(line.value());
       } else if (word == "--size") {
-        size = pair(word, value());
+        size = pair(word, line.value());
       } else if (word == "--bits") {
-        const std::string_view bits = value();
+        const std::string_view bits = line.value();
         if (bits != "8" && bits != "16") throw std::invalid_argument{"--bits takes 8 or 16"};
         pixel_bytes = bits == "8" ? 1 : 2;
       } else if (word == "--slots") {
-        slots = number(value(), word + " takes a number from 1 up, such as 4");
+        slots = line.number(1);
       } else if (word.starts_with('-')) {
         throw std::invalid_argument{"there is no option " + word + "; see --help"};
       } else {
@@ -62,20 +58,14 @@ struct filter_arguments {
   }
 
  private:
-  static std::size_t number(std::string_view text, const std::string& advice) {
-    std::size_t value = 0;
-    const auto [end, failure] = std::from_chars(text.data(), text.data() + text.size(), value);
-    if (failure != std::errc{} || end != text.data() + text.size() || value == 0) {
-      throw std::invalid_argument{advice};
-    }
-    return value;
-  }
-
   static coordinates<2> pair(const std::string& option, std::string_view text) {
-    const std::string advice = option + " takes ROWSxCOLUMNS, each from 1 up, such as 256x512";
     const std::size_t cross = text.find('x');
-    if (cross == std::string_view::npos) throw std::invalid_argument{advice};
-    return {number(text.substr(0, cross), advice), number(text.substr(cross + 1), advice)};
+    if (cross == std::string_view::npos) {
+      throw std::invalid_argument{option + " takes ROWSxCOLUMNS, such as 256x512"};
+    }
+    const std::string side = "each side of " + option + " ROWSxCOLUMNS";
+    return {number_option(side, text.substr(0, cross), 1),
+            number_option(side, text.substr(cross + 1), 1)};
   }
 };
 
