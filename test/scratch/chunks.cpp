@@ -49,6 +49,17 @@ struct endless {
   }
 };
 
+/// Notes the room that it is given, and ends the input.
+template <bool Early>
+struct measuring {
+  static constexpr bool returns_early = Early;
+  std::size_t room = 0;
+  std::size_t operator()(std::span<int> into) {
+    room = into.size();
+    return 0;
+  }
+};
+
 TEST_CASE("split elements and signals are ordinary, and a cut element comes last") {
   struct sigaction interrupting{};
   struct sigaction before{};
@@ -99,6 +110,58 @@ TEST_CASE("a chunk is written while the input is idle, and a stop ends the wait 
   CHECK(run.get() == size);
   CHECK(bool{got == counting(size)});
   CHECK(control.done() == 1);
+}
+
+TEST_CASE("chunks that come together are written without waiting for their group or an element") {
+  pipe_ends input;
+  pipe_ends output;
+  auto run = std::async(std::launch::async, [&] {
+    return for_each_chunk(host{}, chunk_input<int>(read_from(input.ends[0]), {.size = 64}),
+                          chunk_output<int>(write_to(output.ends[1]), {.size = 64}), pass_on);
+  });
+  const std::vector<int> values = counting(200);
+  const auto bytes = std::as_bytes(std::span{values});
+  std::vector<int> got(200);
+  read_from result{output.ends[0]};
+  const auto receive = [&](std::span<int> rest) {
+    while (!rest.empty()) rest = rest.subspan(result(rest));
+  };
+  write_to{input.ends[1]}(bytes.first(150 * sizeof(int) + 1));
+  receive(std::span{got}.first(128));
+  write_to{input.ends[1]}(bytes.subspan(150 * sizeof(int) + 1));
+  input.close_input();
+  receive(std::span{got}.subspan(128));
+  CHECK(run.get() == 200);
+  CHECK(got == values);
+}
+
+TEST_CASE("only a reader that returns early is given room for several chunks") {
+  const auto room_for = [](auto read, std::size_t size, std::size_t slots = 0) {
+    for_each_chunk(host{}, chunk_input<int>(read, {.size = size}), [](auto&) {}, {.slots = slots});
+    return read.room;
+  };
+  CHECK(room_for(measuring<false>{}, 64) == 64);
+  CHECK(room_for(measuring<true>{}, 64) == 32 * 64);
+  CHECK(room_for(measuring<true>{}, 64, 4) == 64);
+  CHECK(room_for(measuring<true>{}, 65) == 65);
+}
+
+TEST_CASE("in a group, the chunks before a refused count are written") {
+  pipe_ends input;
+  const std::vector<int> values = counting(640);
+  write_to{input.ends[1]}(std::span{values});
+  input.close_input();
+  const buffer counts{from_range, std::vector{64, 65}, host{}};
+  collector got;
+  const auto step = [&](auto& in, auto& out) {
+    pass_on(in, out);
+    if (in.position() == 128) out.keep(counts.slice(0, 1));
+    if (in.position() == 320) out.keep(counts.slice(1, 1));
+  };
+  CHECK_THROWS_AS(for_each_chunk(host{}, chunk_input<int>(read_from(input.ends[0]), {.size = 64}),
+                                 chunk_output<int>(got, {.size = 64}), step),
+                  std::out_of_range);
+  CHECK(got.values == counting(320));
 }
 
 TEST_CASE("an element that a stop splits is whole in the next read") {

@@ -8,6 +8,7 @@
 #include <stdexcept>
 #include <string>
 #include <type_traits>
+#include <utility>
 
 #include <seam/core/buffer.hpp>
 #include <seam/core/copy.hpp>
@@ -37,20 +38,23 @@ class input_chunk {
   /// Gives the elements to the host, and throws what `buffer::map` throws.
   [[nodiscard]] mapped_span<const T> map(read_only_t access,
                                          source_site where = source_site::here()) const {
-    return slot_.map(access, 0, size(), where);
+    return slot_.map(access, offset_, size(), where);
   }
 
   /// @cond INTERNAL
-  input_chunk(const buffer<T, B>& slot, std::size_t history, std::size_t fresh,
+  input_chunk(const buffer<T, B>& slot, std::size_t offset, std::size_t history, std::size_t fresh,
               std::uint64_t position) noexcept
-      : slot_{slot}, history_{history}, fresh_{fresh}, position_{position} {}
+      : slot_{slot}, offset_{offset}, history_{history}, fresh_{fresh}, position_{position} {}
   /// @endcond
 
  private:
   friend detail::internals;
-  [[nodiscard]] const buffer<T, B>& internal() const noexcept { return slot_; }
+  [[nodiscard]] std::pair<const buffer<T, B>&, std::size_t> internal() const noexcept {
+    return {slot_, offset_};
+  }
 
   const buffer<T, B>& slot_;
+  std::size_t offset_;
   std::size_t history_;
   std::size_t fresh_;
   std::uint64_t position_;
@@ -60,34 +64,46 @@ class input_chunk {
 template <class T, backend B>
 [[nodiscard]] device_span<const T, B> lend(const input_chunk<T, B>& chunk, read_only_t access,
                                            source_site where = source_site::here()) {
-  return lend(detail::internals::of(chunk), access, 0, chunk.size(), where);
+  const auto [slot, offset] = detail::internals::of(chunk);
+  return lend(slot, access, offset, chunk.size(), where);
 }
 
 namespace detail {
 
-/// The memory of an output chunk, and how much of it is to be written.
+/// Where an output chunk lies in its slot, and how much of it is to be written.
 template <class T, backend B>
-struct output_slot {
-  output_slot(std::size_t size, const B& policy) : elements{size, policy}, counter{policy} {}
+struct output_place {
+  output_place(buffer<T, B>& in, std::size_t first, std::size_t elements)
+      : slot{in}, offset{first}, size{elements}, counter{in.policy()} {}
 
-  /// Hides what an earlier chunk left, before the first guard.
+  void reuse(bool already_cleared) noexcept {
+    decode = nullptr;
+    count.reset();
+    blank = true;
+    cleared = already_cleared;
+  }
+
+  /// Hides what an earlier chunk left, before the first guard. One fill serves the rest of the
+  /// slot.
   void clear_if_blank(source_site where) {
     constexpr std::byte zero{};
-    if (blank) fill_bytes(internals::of(elements), {&zero, 1}, where);
+    if (blank && !cleared) {
+      fill_bytes(internals::of(slot.slice(offset, slot.size() - offset)), {&zero, 1}, where);
+      cleared = true;
+    }
     blank = false;
   }
 
-  /// It may wait for the kernel that decides.
-  [[nodiscard]] std::size_t kept() const {
-    if (decode == nullptr) return count.value_or(blank ? 0 : elements.size());
-    return decode(*this);
-  }
+  [[nodiscard]] std::size_t kept() const noexcept { return count.value_or(blank ? 0 : size); }
 
-  buffer<T, B> elements;
-  buffer<std::byte, B> counter;  // A copy of a kernel's count.
-  std::size_t (*decode)(const output_slot&) = nullptr;
+  buffer<T, B>& slot;
+  std::size_t offset;
+  std::size_t size;
+  buffer<std::byte, B> counter;                          // A copy of a kernel's count.
+  std::size_t (*decode)(const output_place&) = nullptr;  // Waits for that, and reads it.
   std::optional<std::size_t> count;
-  bool blank = true;
+  bool blank = true;     // It has had no guard.
+  bool cleared = false;  // A fill has covered it and the later chunks of its slot.
 };
 
 }  // namespace detail
@@ -105,19 +121,19 @@ class output_chunk {
   ~output_chunk() = default;
 
   /// The number of elements that it has room for.
-  [[nodiscard]] std::size_t size() const noexcept { return slot_.elements.size(); }
+  [[nodiscard]] std::size_t size() const noexcept { return place_.size; }
 
   /// Gives the elements to the host, and throws what `buffer::map` throws.
   template <access_tag A>
   [[nodiscard]] mapped_span<detail::accessed_t<T, A>> map(A access,
                                                           source_site where = source_site::here()) {
-    if constexpr (A::mode != access_mode::overwrite) slot_.clear_if_blank(where);
-    auto mapped = slot_.elements.map(access, where);
+    if constexpr (A::mode != access_mode::overwrite) place_.clear_if_blank(where);
+    auto mapped = place_.slot.map(access, place_.offset, size(), where);
     if constexpr (A::mode == access_mode::overwrite &&
                   !driver_traits<detail::driver_of<B>>::poisons) {
       std::memset(static_cast<void*>(mapped.data()), 0, mapped.size_bytes());
     }
-    slot_.blank = false;
+    place_.blank = false;
     return mapped;
   }
 
@@ -125,9 +141,9 @@ class output_chunk {
   /// @throws std::out_of_range if it has fewer.
   void keep(size_arg count) {
     detail::check_range(0, count, size());
-    if (count != 0U) slot_.clear_if_blank({});
-    slot_.count = count;
-    slot_.decode = nullptr;
+    if (count != 0U) place_.clear_if_blank({});
+    place_.count = count;
+    place_.decode = nullptr;
   }
 
   /// The same with a count that lies on the device, as the work enqueued so far leaves it. It does
@@ -141,40 +157,40 @@ class output_chunk {
       throw std::invalid_argument{"keep was given " + std::to_string(count.size()) +
                                   " counts; give it a slice of one"};
     }
-    slot_.clear_if_blank(where);
-    if (slot_.counter.size() != sizeof(integer))
-      slot_.counter = {sizeof(integer), slot_.elements.policy()};
-    detail::copy_bytes(detail::bytes_of_operand(count), detail::internals::of(slot_.counter),
+    place_.clear_if_blank(where);
+    if (place_.counter.size() != sizeof(integer))
+      place_.counter = {sizeof(integer), place_.slot.policy()};
+    detail::copy_bytes(detail::bytes_of_operand(count), detail::internals::of(place_.counter),
                        where);
-    slot_.decode = [](const detail::output_slot<T, B>& slot) {
+    place_.decode = [](const detail::output_place<T, B>& place) {
       integer value{};
-      const auto bytes = slot.counter.map(read_only);
+      const auto bytes = place.counter.map(read_only);
       std::memcpy(&value, bytes.data(), sizeof value);
       const auto kept = static_cast<std::size_t>(value);  // A negative one becomes too large.
-      if (kept <= slot.elements.size()) return kept;
+      if (kept <= place.size) return kept;
       throw std::out_of_range{"a kernel asked to keep " + std::to_string(value) +
-                              " elements of a chunk of " + std::to_string(slot.elements.size())};
+                              " elements of a chunk of " + std::to_string(place.size)};
     };
   }
 
   /// @cond INTERNAL
-  explicit output_chunk(detail::output_slot<T, B>& slot) noexcept : slot_{slot} {}
+  explicit output_chunk(detail::output_place<T, B>& place) noexcept : place_{place} {}
   /// @endcond
 
  private:
   friend detail::internals;
-  [[nodiscard]] detail::output_slot<T, B>& internal() const noexcept { return slot_; }
+  [[nodiscard]] detail::output_place<T, B>& internal() const noexcept { return place_; }
 
-  detail::output_slot<T, B>& slot_;
+  detail::output_place<T, B>& place_;
 };
 
 /// Gives a chunk to the device, and throws what lending a buffer throws.
 template <class T, backend B, access_tag A>
 [[nodiscard]] auto lend(output_chunk<T, B>& chunk, A access,
                         source_site where = source_site::here()) {
-  auto& slot = detail::internals::of(chunk);
-  slot.clear_if_blank(where);
-  return lend(slot.elements, access, where);
+  auto& place = detail::internals::of(chunk);
+  place.clear_if_blank(where);
+  return lend(place.slot, access, place.offset, place.size, where);
 }
 
 }  // namespace seam

@@ -13,7 +13,9 @@ namespace seam {
 
 /// Fills the start of a span and returns the count, which may be short; 0 is the end of the input.
 /// A reader that may block for long should take a `const pipeline_control&` too, and return 0 once
-/// that has `stop_requested()`.
+/// that has `stop_requested()`. One that returns what has come, and never waits to fill its span,
+/// may say so with `static constexpr bool returns_early = true`. Its span then has room for several
+/// small chunks, which cross the link together.
 template <class Read, class T>
 concept chunk_reader =
     std::is_invocable_r_v<std::size_t, Read&, std::span<T>, const pipeline_control&> ||
@@ -69,7 +71,8 @@ template <class T, std::invocable<std::span<const T>> Write>
 /// The settings of `for_each_chunk`.
 struct chunk_options {
   /// The chunks that each side has room for, from 2 to 4,096. It bounds how far reading runs ahead.
-  std::size_t slots = 4;
+  /// 0 chooses 4 chunks, or 4 groups of small ones if the reader `returns_early`.
+  std::size_t slots = 0;
   /// Counts the steps and stops the run, if it is not null. Its `total()` is 0.
   pipeline_control* control = nullptr;
 

@@ -3,6 +3,7 @@
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
+#include <type_traits>
 
 #include <seam/scratch/chunk.hpp>
 #include <seam/scratch/chunk_streams.hpp>
@@ -14,8 +15,25 @@ namespace seam {
 
 namespace detail {
 
-inline std::size_t chunk_slots(const chunk_options& options) {
-  return checked_count("chunk_options::slots", options.slot_count(), 2, 4096);
+/// How many chunks of that size may share a slot. Each must be as aligned as the first.
+template <class T>
+std::size_t chunks_per_slot(std::size_t size) {
+  constexpr std::size_t group_bytes = std::size_t{1} << 20U;
+  constexpr std::size_t largest_group = 32;
+  const std::size_t bytes = bytes_of<T>(size);
+  return bytes % 256 == 0 ? larger(smaller(group_bytes / bytes, largest_group), 1) : 1;
+}
+
+/// `group` is what the sizes allow. A group needs guards on parts of a slot, and a reader that
+/// would not hold a finished chunk back to fill it.
+template <class Read, backend B>
+chunk_layout layout_of_chunks(const B& policy, const chunk_options& options, std::size_t group) {
+  using traits = driver_traits<driver_of<B>>;
+  if (options.slots != 0) return {checked_count("chunk_options::slots", options.slots, 2, 4096), 1};
+  const bool groups = requires { requires std::remove_cvref_t<Read>::returns_early; } &&
+                      splittable_backend<B> && pointer_backend<B> && !traits::indivisible &&
+                      !traits::single_threaded(policy.driver());
+  return {4, groups ? group : 1};
 }
 
 /// The pipeline loop over chunks: there is a step for as long as there is input.
@@ -53,10 +71,13 @@ template <backend B, class T, class Read, class U, class Write, class Function>
 std::uint64_t for_each_chunk(const B& policy, chunk_source<T, Read> input,
                              chunk_sink<U, Write> output, Function&& function,
                              const chunk_options& options = {}) {
+  const auto layout = detail::layout_of_chunks<Read>(
+      policy, options,
+      detail::smaller(detail::chunks_per_slot<T>(input.options.size),
+                      detail::chunks_per_slot<U>(output.options.size)));
   // The writer first: nothing is read unless all the memory is there.
-  detail::chunk_writer_feed<U, Write, B> writer{output, detail::chunk_slots(options), policy};
-  detail::chunk_reader_feed<T, Read, B> reader{input, options.slot_count(), policy,
-                                               options.control};
+  detail::chunk_writer_feed<U, Write, B> writer{output, layout, policy};
+  detail::chunk_reader_feed<T, Read, B> reader{input, layout, policy, options.control};
   return detail::run_chunks(options, function, reader, writer);
 }
 
@@ -64,8 +85,9 @@ std::uint64_t for_each_chunk(const B& policy, chunk_source<T, Read> input,
 template <backend B, class T, class Read, std::invocable<input_chunk<T, B>&> Function>
 std::uint64_t for_each_chunk(const B& policy, chunk_source<T, Read> input, Function&& function,
                              const chunk_options& options = {}) {
-  detail::chunk_reader_feed<T, Read, B> reader{input, detail::chunk_slots(options), policy,
-                                               options.control};
+  const auto layout = detail::layout_of_chunks<Read>(
+      policy, options, detail::chunks_per_slot<T>(input.options.size));
+  detail::chunk_reader_feed<T, Read, B> reader{input, layout, policy, options.control};
   return detail::run_chunks(options, function, reader);
 }
 

@@ -27,6 +27,9 @@ namespace detail {
 /// A reader for `chunk_input`, of a file, a pipe, a socket or a device, blocking or not.
 class read_from {
  public:
+  /// See `chunk_reader`.
+  static constexpr bool returns_early = true;
+
   /// The descriptor stays the caller's.
   explicit read_from(int descriptor) noexcept : descriptor_{descriptor} {}
 
@@ -39,23 +42,17 @@ class read_from {
     const std::span<std::byte> room = std::as_writable_bytes(into);
     if (room.empty()) return 0;
     std::size_t done = split_.copy(reinterpret_cast<char*>(room.data()), room.size());
-    split_.erase(0, done);
-    while (!ended_ && (done == 0 || done % sizeof(T) != 0)) {
-      if (control.stop_requested()) {
-        const std::span<const std::byte> part = room.first(done).last(done % sizeof(T));
-        split_.assign(reinterpret_cast<const char*>(part.data()), part.size());
-        return done / sizeof(T);
-      }
+    while (!ended_ && done < sizeof(T) && !control.stop_requested()) {
       if (!detail::becomes_ready(descriptor_, false, 50)) continue;
-      // Only finish a split element: the caller may have a full chunk then.
-      const std::size_t most = done == 0 ? room.size() : sizeof(T) - done % sizeof(T);
-      const detail::io_result got = detail::read_some(descriptor_, room.subspan(done, most));
+      const detail::io_result got = detail::read_some(descriptor_, room.subspan(done));
       if (got.error == EAGAIN) continue;
       error_ = got.error;
       ended_ = got.value == 0;
       done += got.value;
       offset_ += got.value;
     }
+    const std::span<const std::byte> part = room.first(done).last(done % sizeof(T));
+    split_.assign(reinterpret_cast<const char*>(part.data()), part.size());
     if (done >= sizeof(T) || !ended_) return done / sizeof(T);
     if (error_ != 0) detail::throw_stream_error("read", descriptor_, offset_, error_);
     if (offset_ % sizeof(T) == 0) return 0;
@@ -67,7 +64,7 @@ class read_from {
  private:
   int descriptor_;
   std::uint64_t offset_ = 0;
-  std::string split_;  // The start of an element that a stop came in the middle of.
+  std::string split_;  // The start of an element whose rest has not come.
   bool ended_ = false;
   int error_ = 0;
 };

@@ -50,6 +50,7 @@ bool conformance_suite(const std::string& name, const std::string& more_tags = "
   add(buffers_are_sources_and_targets_of_tiles<Rig>, "buffers are sources and targets of tiles");
   add(files_are_sources_and_targets<Rig>, "files are sources and targets");
   add(chunks_have_their_history<Rig>, "chunks have their history, and a kernel sets their length");
+  add(small_chunks_move_in_groups<Rig>, "small chunks may move in groups, and stay apart");
   add(random_use_agrees_with_a_model<Rig>, "random use agrees with a model");
   add(threads_share_a_policy<Rig>, "threads share a policy");
   add(a_wait_blocks_only_its_own_memory<Rig>, "a wait blocks only its own memory");

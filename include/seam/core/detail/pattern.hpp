@@ -29,6 +29,10 @@ void repeat_prefix(std::size_t done, std::size_t bytes, Copy copy, std::size_t e
 /// Repeats `pattern` over `into`, which is at least as long.
 inline void repeat_pattern(std::span<std::byte> into, std::span<const std::byte> pattern) noexcept {
   constexpr std::size_t cached_bytes = 16384;
+  if (pattern.size() == 1) {
+    std::memset(into.data(), static_cast<int>(pattern[0]), into.size());
+    return;
+  }
   std::memmove(into.data(), pattern.data(), pattern.size());
   const auto copy = [=](std::size_t at, std::size_t count) {
     std::memcpy(&into[at], into.data(), count);

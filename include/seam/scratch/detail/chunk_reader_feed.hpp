@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <exception>
@@ -22,12 +23,12 @@ namespace seam::detail {
 template <class T, class Read, backend B>
 class chunk_reader_feed {
  public:
-  chunk_reader_feed(chunk_source<T, Read>& source, std::size_t slot_count, const B& policy,
+  chunk_reader_feed(chunk_source<T, Read>& source, const chunk_layout& layout, const B& policy,
                     const pipeline_control* control)
-      : source_{source}, ring_{slot_count}, counts_(slot_count) {
-    const std::size_t size = checked_sum(source.options.history, source.options.size);
-    slots_.reserve(slot_count);
-    while (slots_.size() < slot_count) slots_.emplace_back(size, policy);
+      : source_{source}, layout_{layout}, ring_{layout}, ahead_{layout.group} {
+    const std::size_t size = checked_sum(source.options.history, fresh_per_slot());
+    slots_.reserve(layout.slots);
+    while (slots_.size() < layout.slots) slots_.emplace_back(size, policy);
     if (control != nullptr && control->stop_requested()) reading_.request_stop();
     if (driver_traits<driver_of<B>>::single_threaded(policy.driver())) {
       if (control != nullptr) watched_ = control;  // No other thread would pass a stop on.
@@ -49,7 +50,7 @@ class chunk_reader_feed {
   template <class GivesUp>
   [[nodiscard]] bool reach(std::size_t step, GivesUp gives_up) {
     if (!thread_) read_next();
-    const bool arrived = ring_.wait_for_chunk(step, gives_up);
+    const bool arrived = ring_.wait_for_chunk(step, gives_up) != 0;
     const bool stopped = gives_up();
     ended_ = !arrived && !stopped;
     return arrived && !stopped;
@@ -58,15 +59,18 @@ class chunk_reader_feed {
   static void prefetch() noexcept {}
 
   input_chunk<T, B>& current(std::size_t step) {
-    const std::size_t history = source_.options.history;
-    const std::size_t fresh = counts_[step % slots_.size()];
-    if (history != 0) prepend_history(step);
-    if (step != 0) release();
+    const auto [size, history] = source_.options;
+    if (step % layout_.group == 0) {
+      if (history != 0) prepend_history(step);
+      if (step != 0) release_before(step);
+    }
+    const std::size_t fresh = smaller(size, read_ - position_);
     position_ += fresh;
-    return chunk_.emplace(slot(step), history, fresh, position_ - fresh);
+    return chunk_.emplace(slot(step), step % layout_.group * size, history, fresh,
+                          position_ - fresh);
   }
 
-  /// A slot is kept until the next step has its history from it.
+  /// A slot is kept until the next one has its history from it.
   static void end_step(std::size_t /*step*/) noexcept {}
 
   void finish() noexcept { stop(); }
@@ -80,44 +84,57 @@ class chunk_reader_feed {
   }
 
  private:
-  buffer<T, B>& slot(std::size_t number) noexcept { return slots_[number % slots_.size()]; }
-
-  /// A fence lets the reader's map wait for this slot's work alone.
-  void release() {
-    slots_.front().policy().fence_loans();
-    ring_.note_freed();
+  buffer<T, B>& slot(std::size_t chunk) noexcept { return slots_[layout_.slot_of(chunk)]; }
+  [[nodiscard]] std::size_t fresh_per_slot() const noexcept {
+    return layout_.group * source_.options.size;
   }
 
+  /// A fence lets the reader's map wait for this slot's work alone.
+  void release_before(std::size_t step) {
+    slots_.front().policy().fence_loans();
+    ring_.note_freed(step);
+  }
+
+  /// Within a slot, a chunk's history is already in front of it.
   void prepend_history(std::size_t step) {
     const std::size_t history = source_.options.history;
     if (step == 0) {
       constexpr std::byte zero{};
       return fill_bytes(internals::of(slot(0).slice(0, history)), {&zero, 1}, {});
     }
-    seam::copy(slot(step - 1).slice(source_.options.size, history), slot(step).slice(0, history),
-               {});
+    seam::copy(slot(step - 1).slice(fresh_per_slot(), history), slot(step).slice(0, history), {});
   }
 
-  /// Reads one chunk, and returns whether there may be another.
+  /// Reads to the end of one chunk, and as much more of its slot as has come. Returns whether there
+  /// may be another.
   bool read_next() noexcept {
     const std::size_t size = source_.options.size;
-    if (!ring_.wait_for_room(read_)) return false;
+    const std::size_t chunk = read_ / size;
+    if (!ring_.wait_for_room(chunk)) return false;
+    const std::size_t start = read_ % fresh_per_slot();
+    const std::size_t needed = size - start % size;
+    const std::size_t room = smaller(needed + ahead_ * size, fresh_per_slot() - start);
     std::size_t count = 0;
     const std::exception_ptr lost = failure_of([&] {
-      auto mapped = slot(read_).map(overwrite, source_.options.history, size, {});
-      failure_ = failure_of([&] { fill({mapped.data(), size}, count); });
+      auto mapped = slot(chunk).map(overwrite, source_.options.history + start, room, {});
+      failure_ = failure_of([&] { fill({mapped.data(), room}, needed, count); });
       mapped.unmap();
     });
-    if (lost) failure_ = lost;
-    counts_[read_++ % slots_.size()] = count;
-    if (count != 0 && !lost) ring_.note_filled();
-    if (count == size && !failure_) return true;
-    ring_.close();
-    return false;
+    const bool goes_on = count >= needed && !failure_ && !lost;
+    if (lost) {
+      failure_ = lost;
+    } else {
+      read_ += count;
+      ring_.note_filled((read_ + (goes_on ? 0 : size - 1)) / size);
+    }
+    // All of a map is uploaded, so the next is little larger than what the input gives at once.
+    ahead_ = count < room ? count / size : smaller(2 * ahead_ + 1, layout_.group);
+    if (!goes_on) ring_.close();
+    return goes_on;
   }
 
-  void fill(std::span<T> room, std::size_t& count) {
-    while (count < room.size() && !watched_->stop_requested()) {
+  void fill(std::span<T> room, std::size_t needed, std::size_t& count) {
+    while (count < needed && !watched_->stop_requested()) {
       const std::span<T> rest = room.subspan(count);
       std::size_t got = 0;
       if constexpr (std::is_invocable_v<Read&, std::span<T>, const pipeline_control&>) {
@@ -142,15 +159,16 @@ class chunk_reader_feed {
   }
 
   chunk_source<T, Read>& source_;
+  chunk_layout layout_;
   chunk_ring ring_;
   std::vector<buffer<T, B>> slots_;
-  std::vector<std::size_t> counts_;  // The new elements in each slot.
   std::optional<input_chunk<T, B>> chunk_;
   std::uint64_t position_ = 0;
   bool ended_ = false;  // The steps have got to the end of the input.
   pipeline_control reading_;
   const pipeline_control* watched_ = &reading_;
-  std::size_t read_ = 0;
+  std::atomic<std::uint64_t> read_{0};  // Elements.
+  std::size_t ahead_;                   // The further chunks that the next map has room for.
   std::exception_ptr failure_;
   std::optional<thread_work> thread_;
 };

@@ -6,34 +6,51 @@
 
 namespace seam::detail {
 
+/// The slots of one side of a chunk pipeline, each of which holds a group of chunks side by side.
+struct chunk_layout {
+  std::size_t slots;
+  std::size_t group;
+
+  [[nodiscard]] std::size_t chunks() const noexcept { return slots * group; }
+  [[nodiscard]] std::size_t slot_of(std::size_t chunk) const noexcept {
+    return chunk / group % slots;
+  }
+  /// The first chunk of the slot after this chunk's.
+  [[nodiscard]] std::size_t group_end(std::size_t chunk) const noexcept {
+    return (chunk / group + 1) * group;
+  }
+};
+
 /// Counts the chunks that one thread has filled and another has finished with, in a ring of slots.
 class chunk_ring {
  public:
-  explicit chunk_ring(std::size_t slot_count) noexcept : slots_{slot_count} {}
+  explicit chunk_ring(const chunk_layout& layout) noexcept : layout_{layout} {}
 
   /// Waits until the slot of chunk `number` is free; false if the ring was closed first.
   [[nodiscard]] bool wait_for_room(std::size_t number) {
     std::unique_lock lock{mutex_};
-    changed_.wait(lock, [&] { return closed_ || number - freed_ < slots_; });
+    changed_.wait(
+        lock, [&] { return closed_ || layout_.group_end(number) - freed_ <= layout_.chunks(); });
     return !closed_;
   }
 
-  /// Waits until that chunk is filled; false if it never will be, or once `gives_up()`. Nobody
-  /// signals a change of that, so it is polled.
+  /// Waits until that chunk is filled, or never will be, or `gives_up()`; nobody signals a change
+  /// of that, so it is polled. Returns how many chunks are filled from that one on.
   template <class GivesUp>
-  [[nodiscard]] bool wait_for_chunk(std::size_t number, GivesUp gives_up) {
+  [[nodiscard]] std::size_t wait_for_chunk(std::size_t number, GivesUp gives_up) {
     std::unique_lock lock{mutex_};
     const auto decided = [&] { return closed_ || number < filled_; };
     while (!changed_.wait_for(lock, std::chrono::milliseconds{50}, decided) && !gives_up()) {
     }
-    return number < filled_;
+    return filled_ - number;
   }
 
-  void note_filled() {
-    change([this] { ++filled_; });
+  /// Both take the count since the start.
+  void note_filled(std::size_t chunks) {
+    change([&] { filled_ = chunks; });
   }
-  void note_freed() {
-    change([this] { ++freed_; });
+  void note_freed(std::size_t chunks) {
+    change([&] { freed_ = chunks; });
   }
   /// Either side has ended. The chunks that are filled can still be taken.
   void close() {
@@ -50,7 +67,7 @@ class chunk_ring {
     changed_.notify_all();
   }
 
-  std::size_t slots_;
+  chunk_layout layout_;
   std::mutex mutex_;
   std::condition_variable changed_;
   std::size_t filled_ = 0;

@@ -101,4 +101,50 @@ void chunks_have_their_history() {
   }
 }
 
+/// Counts from 1 to `total`, in reads whose ends fall anywhere in a chunk.
+struct uneven_reader {
+  static constexpr bool returns_early = true;
+
+  std::size_t operator()(std::span<int> into) {
+    const std::size_t count = std::min({into.size(), total - given, 1 + given * 7 % 1500});
+    count_into(into.first(count), static_cast<int>(given) + 1);
+    given += count;
+    return count;
+  }
+
+  std::size_t total = 0;
+  std::size_t given = 0;
+};
+
+/// Each step gives nothing, or zeros, or the start of its history. Every slot is used again.
+template <class Rig>
+void small_chunks_move_in_groups() {
+  Rig rig;
+  constexpr std::size_t size = 64;
+  constexpr std::size_t steps = 170;
+  constexpr std::size_t history = size + 5;
+  constexpr std::size_t total = steps * size - 3;
+  std::vector<std::vector<int>> written;
+  const auto write = [&](std::span<const int> from) {
+    written.emplace_back(from.begin(), from.end());
+  };
+  const auto step = [&](auto& in, auto& out) {
+    const std::size_t number = in.position() / size;
+    if (number % 5 == 0) return;
+    const auto from = lend(in, read_only);
+    if (number % 5 != 1) seam::copy(from.slice(0, size), lend(out, overwrite));
+    out.keep(1 + number % size);
+  };
+  CHECK(for_each_chunk(rig.policy,
+                       chunk_input<int>(uneven_reader{total}, {.size = size, .history = history}),
+                       chunk_output<int>(write, {.size = size}), step) == total);
+  std::vector<std::vector<int>> expected;
+  for (std::size_t number = 0; number < steps; ++number) {
+    if (number % 5 == 0) continue;
+    std::vector<int>& kept = expected.emplace_back(1 + number % size);
+    if (number % 5 != 1) count_into(std::span{kept}, static_cast<int>(number * size - history) + 1);
+  }
+  CHECK(bool{written == expected});
+}
+
 }  // namespace seam::testing::detail
