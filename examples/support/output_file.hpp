@@ -36,7 +36,8 @@ class output_file {
   void write(std::size_t offset, Fill fill) {
     const std::string opened = draft_.name.empty() ? descriptor_path() : draft_.name;
     try {
-      const file_array<T> array{opened, offset, (size_ - offset) / sizeof(T)};
+      const file_array<T> array{opened, offset, (size_ - offset) / sizeof(T),
+                                file_route::sequential};
       fill(array);
       array.close();
     } catch (const error& failure) {

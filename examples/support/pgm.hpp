@@ -50,7 +50,8 @@ class pgm_input {
   [[nodiscard]] pixel_array<const Pixel> pixels() const {
     static_assert(alignof(Pixel) == 1);
     const std::size_t count = header_.raw_bytes() / sizeof(Pixel);
-    if (!header_.plain) return file_array<const Pixel>{path_, header_.pixel_offset, count};
+    if (!header_.plain)
+      return file_array<const Pixel>{path_, header_.pixel_offset, count, file_route::sequential};
     return std::span{reinterpret_cast<const Pixel*>(decoded_.bytes.data()), count};
   }
 

@@ -19,6 +19,8 @@ TEST_CASE("a file that cannot be the array is refused, and left as it was") {
   CHECK_THROWS_AS(file_array<int>::create(path, SIZE_MAX / 2, {.replace = true}),
                   std::bad_array_new_length);
   CHECK_THROWS_AS(file_array<char>(path, file_route::direct), std::invalid_argument);
+  CHECK_THROWS_AS(file_array<char>::create(folder.path("new"), 1, {.route = file_route::direct}),
+                  std::invalid_argument);
   CHECK_THROWS_WITH(file_array<const char>{folder.path("none")},
                     ContainsSubstring("none': No such"));
   REQUIRE(::mkfifo(folder.path("pipe").c_str(), 0600) == 0);
@@ -27,6 +29,7 @@ TEST_CASE("a file that cannot be the array is refused, and left as it was") {
   CHECK(folder.read("old") == "0123456789");
   {
     const size_limit full{1 << 20};
+    std::signal(SIGXFSZ, SIG_DFL);  // It would end this program.
     CHECK_THROWS_WITH(file_array<int>::create(folder.path("large"), 1 << 20),
                       ContainsSubstring("large"));
     CHECK_THROWS_AS(file_array<int>::create(path, 1 << 20, {.replace = true}), error);
@@ -66,6 +69,49 @@ TEST_CASE("the direct route reads any range") {
   std::filesystem::resize_file(path, 5000);
   std::vector<int> values(2000);
   CHECK_THROWS_WITH(seam::copy(file->slice(0, 2000), values), ContainsSubstring("at byte 5000"));
+}
+
+TEST_CASE("one file is copied to another, or to other bytes of itself") {
+  const temporary_folder folder;
+  constexpr std::size_t count = 600'000;
+  const auto first = file_array<int>::create(folder.path("first"), count, {.offset = 1});
+  const auto second =
+      file_array<int>::create(folder.path("second"), count, {.route = file_route::sequential});
+  CHECK(second.route() == file_route::sequential);
+  seam::copy(counting(count), first);
+  seam::copy(first, second);
+  second.sync();
+  std::vector<int> values(count);
+  seam::copy(second, values);
+  CHECK(bool{values == counting(count)});
+
+  const file_array<const int> again{second.path()};
+  CHECK_THROWS_WITH(seam::copy(again.slice(0, 2), second.slice(1, 2)),
+                    ContainsSubstring("overlap"));
+  const auto corner = second.slice(0, 6);
+  const auto column = [&](std::size_t at) { return corner.slice(box<2>{{2, 3}, {0, at}, {2, 1}}); };
+  seam::copy(column(0), column(2));
+  values.resize(6);
+  seam::copy(corner, values);
+  CHECK(values == std::vector{0, 1, 0, 3, 4, 3});
+}
+
+TEST_CASE("long rows with a halo are read from a file, up to where it was cut") {
+  const temporary_folder folder;
+  const std::string path = folder.path("image");
+  constexpr std::size_t rows = 300;
+  constexpr std::size_t columns = 600;
+  const std::vector<int> image = counting(rows * columns);
+  const auto file = file_array<int>::create(path, image.size(), {.route = file_route::sequential});
+  seam::copy(image, file);
+  const auto tiles = tiling<2>{{rows, columns}, {rows, columns}}.with_halo({1, 2}, boundary::wrap);
+  const auto pulled = [&](const auto& source) {
+    scratchpad pad{source, tiles, 1, host{}};
+    return contents(pad.pull(0).get().map(read_only));
+  };
+  CHECK(bool{pulled(file) == pulled(image)});
+  std::filesystem::resize_file(path, 100'001);
+  CHECK_THROWS_WITH(pulled(file), ContainsSubstring("at byte 100001"));
 }
 
 TEST_CASE("a pipeline knows two arrays in one file") {

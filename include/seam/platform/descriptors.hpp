@@ -6,8 +6,10 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -37,14 +39,13 @@ io_result retrying(Call call) noexcept {
   }
 }
 
-enum class open_for : unsigned char { reading, direct_reading, updating, creating };
+enum class open_for : unsigned char { reading, updating, creating };
 
 /// Gives the descriptor. A named pipe opens at once, so that the caller can refuse it.
-inline io_result open_descriptor(const char* path, open_for purpose) noexcept {
-  constexpr int flags[] = {O_RDONLY, O_RDONLY | O_DIRECT, O_RDWR, O_RDWR | O_CREAT | O_EXCL};
-  return retrying([&] {
-    return ::open(path, flags[static_cast<int>(purpose)] | O_CLOEXEC | O_NONBLOCK, 0666);
-  });
+inline io_result open_descriptor(const char* path, open_for purpose, bool direct) noexcept {
+  constexpr int modes[] = {O_RDONLY, O_RDWR, O_RDWR | O_CREAT | O_EXCL};
+  const int flags = modes[static_cast<int>(purpose)] | (direct ? O_DIRECT : 0);
+  return retrying([&] { return ::open(path, flags | O_CLOEXEC | O_NONBLOCK, 0666); });
 }
 
 struct file_facts {
@@ -69,6 +70,9 @@ inline int reserve_file(int descriptor, std::uint64_t bytes) noexcept {
       bytes / disk.f_frsize > disk.f_bfree) {
     return ENOSPC;
   }
+  // Passing this limit would be a fatal signal.
+  if (rlimit limit{}; ::getrlimit(RLIMIT_FSIZE, &limit) == 0 && bytes > limit.rlim_cur)
+    return EFBIG;
   const auto size = static_cast<off_t>(bytes);
   const int error =
       size == 0 ? 0 : retrying([&] { return ::fallocate(descriptor, 0, 0, size); }).error;
@@ -105,10 +109,34 @@ inline io_result read_some_at(int descriptor, std::span<std::byte> into,
       [&] { return ::pread(descriptor, into.data(), into.size(), static_cast<off_t>(offset)); });
 }
 
+/// One read for up to `rows` ranges like `first`, which lie `pitch` bytes apart in memory.
+inline io_result read_some_rows_at(int descriptor, std::span<std::byte> first, std::size_t rows,
+                                   std::size_t pitch, std::uint64_t offset) noexcept {
+  constexpr std::size_t most = 256;
+  iovec ranges[most];
+  std::size_t count = 0;
+  for (; count < rows && count < most; ++count) {
+    ranges[count] = {first.data() + count * pitch, first.size()};
+  }
+  return retrying([&] {
+    return ::preadv(descriptor, ranges, static_cast<int>(count), static_cast<off_t>(offset));
+  });
+}
+
 inline io_result write_some_at(int descriptor, std::span<const std::byte> from,
                                std::uint64_t offset) noexcept {
   return retrying(
       [&] { return ::pwrite(descriptor, from.data(), from.size(), static_cast<off_t>(offset)); });
+}
+
+/// These two are hints. `sync_file` reports a write-back that failed.
+inline void expect_sequential_reads(int descriptor) noexcept {
+  ::posix_fadvise(descriptor, 0, 0, POSIX_FADV_SEQUENTIAL);
+}
+
+inline void start_write_back(int descriptor, std::uint64_t offset, std::size_t bytes) noexcept {
+  ::sync_file_range(descriptor, static_cast<off_t>(offset), static_cast<off_t>(bytes),
+                    SYNC_FILE_RANGE_WRITE);
 }
 
 inline io_result read_some(int descriptor, std::span<std::byte> into) noexcept {

@@ -3,61 +3,31 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
-#include <span>
-#include <stdexcept>
 #include <string>
 #include <type_traits>
 #include <utility>
 
 #include <seam/core/box.hpp>
-#include <seam/core/detail/box_shape.hpp>
 #include <seam/core/detail/internals.hpp>
 #include <seam/core/size.hpp>
 #include <seam/platform/fork.hpp>
 #include <seam/scratch/strided_box.hpp>
 #include <seam/scratch/transfer.hpp>
+#include <seam/staging/detail/file_part.hpp>
 #include <seam/staging/detail/open_file.hpp>
+#include <seam/staging/file_route.hpp>
 
 namespace seam {
 
-/// How a `file_array` is read.
-enum class file_route : unsigned char {
-  cached,  ///< Through the page cache.
-  direct,  ///< With `O_DIRECT`: less CPU time for data that is not cached, and slower for data that
-           ///< is.
-};
-
 /// The settings of `file_array::create`.
 struct file_create_options {
-  std::size_t offset =
-      0;                 ///< The bytes before the array, such as room for a header. They are zero.
-  bool replace = false;  ///< Whether it may take the place of a file that exists.
+  /// The bytes before the array, such as room for a header. They are zero.
+  std::size_t offset = 0;
+  /// Whether it may take the place of a file that exists.
+  bool replace = false;
+  /// Any but the direct route.
+  file_route route = file_route::cached;
 };
-
-namespace detail {
-
-/// Some elements of an array in a file.
-struct file_part {
-  std::shared_ptr<open_file> file;
-  std::uint64_t offset;
-  box_shape shape;
-
-  /// Reads or writes the packed elements from their byte `first`. It writes if `memory` is const.
-  template <class Byte>
-  void move(std::size_t first, std::span<Byte> memory) const {
-    if constexpr (std::is_const_v<Byte>) file->refuse_if_shrunk(offset + shape.begin());
-    shape.for_each_run(first, memory.size(), [&](std::size_t at, std::size_t count) {
-      if constexpr (std::is_const_v<Byte>) {
-        file->write(offset + at, memory.first(count));
-      } else {
-        file->read(offset + at, memory.first(count));
-      }
-      memory = memory.subspan(count);
-    });
-  }
-};
-
-}  // namespace detail
 
 /// A `box` of a `file_array`, for `copy` and `copy_async`. It keeps the file open.
 template <class T>
@@ -115,13 +85,15 @@ class file_array {
   /// A new file of `count` elements that are all zero bytes. Its space is reserved now if the file
   /// system can do that.
   /// @throws error if it exists, or cannot be made that long; nothing has then changed.
+  /// @throws std::invalid_argument for the direct route.
   /// @throws std::bad_array_new_length
   [[nodiscard]] static file_array create(const std::string& path, size_arg count,
                                          const file_create_options& options = {})
     requires(!std::is_const_v<T>)
   {
     const std::size_t bytes = detail::checked_sum(options.offset, detail::bytes_of<T>(count));
-    return {detail::open_file::create(path, bytes, options.replace), options.offset, count};
+    return {detail::open_file::create(path, bytes, options.replace, options.route), options.offset,
+            count};
   }
 
   /// Another handle to the same array. A move copies too, so that none is ever empty.
@@ -138,10 +110,8 @@ class file_array {
   /// The path that it was opened by.
   [[nodiscard]] const std::string& path() const noexcept { return file_->path(); }
 
-  /// How it is read.
-  [[nodiscard]] file_route route() const noexcept {
-    return file_->direct() ? file_route::direct : file_route::cached;
-  }
+  /// How it is read and written.
+  [[nodiscard]] file_route route() const noexcept { return file_->route(); }
 
   /// A part of the array.
   /// @throws std::out_of_range
@@ -172,31 +142,13 @@ class file_array {
 
   /// @cond INTERNAL
   void read(const strided_box& box, std::byte* first) const {
-    // A system call costs more than copying a small gap, so rows that lie close are read together.
-    if (box.rows > 1 && box.array_pitch <= 2048) {
-      std::byte rows[32 << 10];
-      strided_box part = box;
-      for (std::size_t row = 0; row < box.rows; row += part.rows) {
-        part.rows = detail::smaller(box.rows - row, sizeof rows / box.array_pitch);
-        file_->read(row_offset(box, row),
-                    {rows, (part.rows - 1) * box.array_pitch + box.row_bytes});
-        detail::copy_rows(first + row * box.slot_pitch, box.slot_pitch, rows, box.array_pitch, part,
-                          detail::plain_copy{});
-      }
-      return;
-    }
-    for (std::size_t row = 0; row < box.rows; ++row) {
-      file_->read(row_offset(box, row), {first + row * box.slot_pitch, box.row_bytes});
-    }
+    detail::read_rows(*file_, offset_, box, first);
   }
 
   void write(const strided_box& box, const std::byte* first) const
     requires(!std::is_const_v<T>)
   {
-    file_->refuse_if_shrunk(row_offset(box, 0));
-    for (std::size_t row = 0; row < box.rows; ++row) {
-      file_->write(row_offset(box, row), {first + row * box.slot_pitch, box.row_bytes});
-    }
+    detail::write_rows(*file_, offset_, box, first);
   }
 
   [[nodiscard]] detail::file_range range_in_file() const noexcept {
@@ -211,18 +163,9 @@ class file_array {
       : file_{std::move(file)}, offset_{offset}, count_{detail::bytes_of<T>(count) / sizeof(T)} {}
 
   static std::shared_ptr<detail::open_file> open(const std::string& path, file_route route) {
-    const bool direct = route == file_route::direct;
-    if (direct && !std::is_const_v<T>) {
-      throw std::invalid_argument{
-          "file_route::direct only reads; use a file_array of const elements"};
-    }
-    const auto cached = std::is_const_v<T> ? detail::open_for::reading : detail::open_for::updating;
-    return detail::make_shared_in_process<detail::open_file>(
-        path, direct ? detail::open_for::direct_reading : cached);
-  }
-
-  [[nodiscard]] std::uint64_t row_offset(const strided_box& box, std::size_t row) const noexcept {
-    return offset_ + box.array_offset + row * box.array_pitch;
+    const auto purpose =
+        std::is_const_v<T> ? detail::open_for::reading : detail::open_for::updating;
+    return detail::make_shared_in_process<detail::open_file>(path, purpose, route);
   }
 
   [[nodiscard]] detail::file_part internal() const noexcept {

@@ -63,10 +63,10 @@ template <class From, class To>
   }
 }
 
-/// `copy` between a file and a device range or a host range. It is over on return.
-/// @throws error, with the path and the offset, if the file fails; what any other `copy` throws.
+/// `copy` between a file and a device range, a host range or a file. It is over on return.
+/// @throws error, with the path and the offset, if a file fails; what any other `copy` throws.
 template <class From, class To>
-  requires(file_elements<From> && (device_elements<To> || host_range<To>)) ||
+  requires(file_elements<From> && (device_elements<To> || host_range<To> || file_elements<To>)) ||
           ((device_elements<From> || host_range<From>) && file_elements<To>)
 void copy(From&& from, To&& to, [[maybe_unused]] source_site where = source_site::here()) {
   const auto range = detail::trace_copy("copy", to);
@@ -74,6 +74,8 @@ void copy(From&& from, To&& to, [[maybe_unused]] source_site where = source_site
     copy_async(from, to, where).wait();
   } else if (!detail::check_operands(from, to)) {
     return;
+  } else if constexpr (file_elements<From> && file_elements<To>) {
+    detail::copy_between_files(detail::internals::of(from), detail::internals::of(to));
   } else if constexpr (file_elements<From>) {
     detail::internals::of(from).move(0, std::as_writable_bytes(detail::as_span(to)));
   } else {

@@ -113,7 +113,10 @@ class box_layout {
   template <class Visit>
   void walk(std::size_t d, const strided_box& outer, Visit& visit) const {
     const axis& along = axes_[d];
-    for (std::size_t done = 0; done < along.count;) {
+    // What lies before the array comes last. Scattered reads of it would stop a file's read-ahead.
+    std::size_t done = along.first < 0 ? static_cast<std::size_t>(-along.first) : 0;
+    for (std::size_t left = along.count; left != 0;) {
+      if (done == along.count) done = 0;
       run part = run_at(along, done);
       if (d + 2 < rank_) part.length = 1;
       strided_box box = outer;
@@ -121,6 +124,7 @@ class box_layout {
       box.slot_offset += done * along.slot_stride;
       box.constant = outer.constant || part.constant;
       done += part.length;
+      left -= part.length;
       if (d + 1 >= smaller(rank_, max_rank)) {  // The bound spares g++ 13 a false warning.
         visit(with_width(box, part.length * along.slot_stride));
       } else {

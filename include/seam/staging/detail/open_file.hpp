@@ -20,16 +20,21 @@
 #include <seam/core/size.hpp>
 #include <seam/platform/descriptors.hpp>
 #include <seam/platform/fork.hpp>
+#include <seam/staging/file_route.hpp>
 
 namespace seam::detail {
 
 /// The file of a `file_array`. Any thread may read and write it, and every failure names it.
 class open_file {
  public:
-  open_file(std::string path, open_for purpose)
-      : path_{std::move(path)}, direct_{purpose == open_for::direct_reading} {
-    const io_result opened = open_descriptor(path_.c_str(), purpose);
-    if (opened.error == EINVAL && direct_) {
+  open_file(std::string path, open_for purpose, file_route route)
+      : path_{std::move(path)}, route_{route} {
+    if (direct() && purpose != open_for::reading) {
+      throw std::invalid_argument{
+          "file_route::direct only reads; use a file_array of const elements"};
+    }
+    const io_result opened = open_descriptor(path_.c_str(), purpose, direct());
+    if (opened.error == EINVAL && direct()) {
       throw unsupported{"'" + path_ +
                         "' is not a file that O_DIRECT can read; use file_route::cached"};
     }
@@ -39,6 +44,7 @@ class open_file {
     if (opened.error != 0) throw error{"cannot open '" + path_ + "': " + text_of(opened.error)};
     descriptor_ = static_cast<int>(opened.value);
     facts_ = facts_of(descriptor_);
+    if (route == file_route::sequential) expect_sequential_reads(descriptor_);
     if (facts_.regular) return;
     close_file(descriptor_);
     throw error{"'" + path_ + "' is not a regular file; for_each_chunk reads pipes and devices"};
@@ -54,17 +60,17 @@ class open_file {
   }
 
   [[nodiscard]] const std::string& path() const noexcept { return path_; }
-  [[nodiscard]] bool direct() const noexcept { return direct_; }
+  [[nodiscard]] file_route route() const noexcept { return route_; }
   /// As they were when it was opened.
   [[nodiscard]] const file_facts& facts() const noexcept { return facts_; }
 
   /// A new file of that size. An old one is replaced only once there is room for the new one, and
   /// whoever has it open still reads its old contents.
   static std::shared_ptr<open_file> create(const std::string& path, std::uint64_t bytes,
-                                           bool replace) {
+                                           bool replace, file_route route) {
     const std::string target = replace ? resolved_path(path) : path;
     const std::string draft = replace ? draft_path(target) : path;
-    auto made = make_shared_in_process<open_file>(draft, open_for::creating);
+    auto made = make_shared_in_process<open_file>(draft, open_for::creating, route);
     int code = reserve_file(made->descriptor_, bytes);
     if (code == 0 && replace) code = replace_file(draft.c_str(), target.c_str());
     if (code != 0) {
@@ -80,7 +86,7 @@ class open_file {
   void read(std::uint64_t offset, std::span<std::byte> into) const {
     const auto lock = in_use();
     const bool aligned = ((offset | into.size() | address_of(into.data())) & (block - 1)) == 0;
-    if (!direct_ || aligned) return read_at_least(into.size(), offset, into);
+    if (!direct() || aligned) return read_at_least(into.size(), offset, into);
     // O_DIRECT moves whole blocks between aligned addresses.
     const std::size_t room = smaller(round_up(into.size(), block) + block, std::size_t{1} << 20U);
     const std::unique_ptr<std::byte, free_on_heap> bounce{allocate_on_heap(room, block),
@@ -94,6 +100,19 @@ class open_file {
       into = into.subspan(count);
       offset += count;
     }
+  }
+
+  /// Reads up to `rows` rows that follow each other in the file, into `first` and every `pitch`
+  /// bytes after it. Returns how many, which is at least 1.
+  [[nodiscard]] std::size_t read_some_rows(std::uint64_t offset, std::span<std::byte> first,
+                                           std::size_t rows, std::size_t pitch) const {
+    if (rows > 1 && !direct()) {
+      const auto lock = in_use();
+      const io_result got = read_some_rows_at(descriptor_, first, rows, pitch, offset);
+      if (got.value >= first.size()) return got.value / first.size();
+    }
+    read(offset, first);  // After a failure above, this finds the exact byte.
+    return 1;
   }
 
   /// Call it before writing: a write would lengthen the file again, with zeros for what was cut
@@ -114,6 +133,9 @@ class open_file {
         fail("write", offset + done, text_of(wrote.error != 0 ? wrote.error : ENOSPC));
       }
       done += wrote.value;
+    }
+    if (route_ == file_route::sequential && from.size() >= large_write) {
+      start_write_back(descriptor_, offset, from.size());
     }
   }
 
@@ -137,7 +159,11 @@ class open_file {
 
  private:
   static constexpr std::size_t block = 4096;
+  /// Smaller ones are left to the system, which can join them.
+  static constexpr std::size_t large_write = std::size_t{256} << 10U;
   static constexpr const char* shrunk = "it has shrunk since it was opened";
+
+  [[nodiscard]] bool direct() const noexcept { return route_ == file_route::direct; }
 
   static std::string text_of(int code) { return std::generic_category().message(code); }
 
@@ -160,7 +186,7 @@ class open_file {
   void read_at_least(std::size_t needed, std::uint64_t offset, std::span<std::byte> into) const {
     for (std::size_t done = 0; done < needed;) {
       // A direct read that ends within a block has met the end, and could not be continued.
-      const io_result got = direct_ && done % block != 0
+      const io_result got = direct() && done % block != 0
                                 ? io_result{}
                                 : read_some_at(descriptor_, into.subspan(done), offset + done);
       if (got.value == 0) {
@@ -171,7 +197,7 @@ class open_file {
   }
 
   std::string path_;
-  bool direct_;
+  file_route route_;
   int descriptor_ = -1;
   file_facts facts_;
   mutable std::shared_mutex mutex_;

@@ -106,8 +106,8 @@ class staging_ring {
     return oldest_ != in_use_ ? std::exchange(oldest_, oldest_->next) : nullptr;
   }
 
-  /// Parts start on a cache line of their own.
-  static constexpr std::size_t alignment = 256;
+  /// Parts start on a page, so that `O_DIRECT` can read into them.
+  static constexpr std::size_t alignment = 4096;
 
  private:
   template <class Passed>
