@@ -96,16 +96,16 @@ bool engine_takes([[maybe_unused]] const region<D>& part, [[maybe_unused]] const
   }
 }
 
-/// Gets the earlier copies that conflict with a new one out of its way, as far as that needs no
+/// Ends the claims of the earlier copies that conflict with a new one, as far as that needs no
 /// wait. With `on_queue`, the new one can follow the policy's queue in their place.
 template <driver D>
-void clear_the_way(const region<D>& part, access_mode mode, bool on_queue) {
+void follow_earlier_copies(const region<D>& part, access_mode mode, bool on_queue) {
   earlier_copies earlier;
   {
     const block_lock lock{part.target->mutex};
     collect_copies(*part.target, {part.change(mode, {}), side::device}, earlier);
   }
-  earlier.clear_away(on_queue ? part.target : nullptr);
+  earlier.end_or_follow(on_queue ? part.target : nullptr);
 }
 
 /// Starts a copy between `host` and a part of a buffer. `host` is a span or `outside_bytes`, and is
@@ -117,7 +117,7 @@ void start_host_copy(copy_in_flight& copy, const device_part<D>& part, Host host
   constexpr bool upload = std::is_const_v<typename Host::element_type>;
   constexpr access_mode mode = upload ? access_mode::overwrite : access_mode::read_only;
   domain<D>& owner = part.range.target->owner;
-  clear_the_way(part.span(), mode, by_engine);
+  follow_earlier_copies(part.span(), mode, by_engine);
   std::unique_lock claiming{claiming_mutex()};
   copy.start([&]() -> std::unique_ptr<background_work> {
     earlier_copies earlier;
@@ -183,7 +183,7 @@ void start_copy(started_copy& started, const device_part<D>& part, Host host, Cl
     copy.start([&] {
       earlier_copies earlier;
       claim_host(copy, earlier);
-      earlier.wait(true);
+      earlier.wait_and_report();
       if constexpr (upload) {
         copy_part(host, part, where);
       } else {
@@ -209,7 +209,7 @@ void start_copy(started_copy& started, const device_part<From>& from, const devi
     return;
   }
   refuse_overlap(from, to);
-  static_cast<void>(plan_copy(from.shape, to.shape));  // Refuses shapes that differ.
+  refuse_other_shape(from.shape, to.shape);
   copy_in_flight& copy = *started.copy;
   std::unique_lock claiming{claiming_mutex()};
   copy.start([&] {

@@ -102,17 +102,23 @@ class box_shape {
     return false;
   }
 
+  /// Their sizes are equal.
+  /// @throws std::invalid_argument if both have gaps and their shapes differ.
+  friend void refuse_other_shape(const box_shape& from, const box_shape& to) {
+    if (from.dense() || to.dense() || from.steps_within().counts == to.steps_within().counts)
+      return;
+    throw std::invalid_argument{"seam::copy cannot copy a box of " + from.part_text() +
+                                " into one of " + to.part_text() +
+                                "; apart from axes of length 1, their extents must be equal"};
+  }
+
   /// The fewest copies that move `from` to `to` in row-major order. Their sizes are equal. Offsets
   /// count from the start of each range.
-  /// @throws std::invalid_argument if both have gaps and their shapes differ.
+  /// @throws what `refuse_other_shape` throws.
   friend std::vector<box_copy> plan_copy(const box_shape& from, const box_shape& to) {
+    refuse_other_shape(from, to);
     const steps source = from.dense() ? to.steps_within().made_dense() : from.steps_within();
     const steps target = to.dense() ? source.made_dense() : to.steps_within();
-    if (source.counts != target.counts) {
-      throw std::invalid_argument{"seam::copy cannot copy a box of " + from.part_text() +
-                                  " into one of " + to.part_text() +
-                                  "; apart from axes of length 1, their extents must be equal"};
-    }
     // From the inside out: an axis joins the one before it if both sides go on without a gap.
     std::array<box_axis, max_rank + 1> merged{{{from.element_, 1, 1}}};
     std::size_t last = 0;

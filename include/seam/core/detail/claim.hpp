@@ -55,9 +55,10 @@ struct claim {
   }
 
   /// Whether `other` is the library's own and soon over, so that a conflict with it is no mistake.
-  /// The rows of two tiles interleave, and so do their claims on a source.
+  /// The rows of two tiles interleave, and so do their claims on a source. An asynchronous copy
+  /// must not wait for a container's loan to end, so for that it is a conflict until the end.
   [[nodiscard]] bool waits_for(const claim& other) const noexcept {
-    return other.returning || other.copy != nullptr ||
+    return (other.returning && copy == nullptr) || other.copy != nullptr ||
            (kind == claim_kind::source && other.kind == kind);
   }
 };

@@ -125,22 +125,28 @@ class earlier_copies {
 
   /// Ends those that have succeeded. If `block` is not null, its queue follows the others if it
   /// can.
-  void clear_away(const void* block) {
+  void end_or_follow(const void* block) {
     for (const auto& [copy, writes] : std::exchange(copies_, {})) {
       if (!copy->end_if_succeeded() && block != nullptr) copy->order_queue_after(block);
     }
   }
 
-  /// Throws the failure of one that writes. With `tells`, the caller passes that on to the user.
-  void wait(bool tells = false) {
+  /// Throws the failure of one that writes. It is still to be reported by that copy's owner.
+  void wait() { wait_then(&copy_in_flight::throw_if_failed); }
+
+  /// The same for a caller that passes the failure on to the user, who is told only once.
+  void wait_and_report() { wait_then(&copy_in_flight::throw_once); }
+
+ private:
+  template <class Check>
+  void wait_then(Check check) {
     const auto copies = std::exchange(copies_, {});
     for (const auto& [copy, writes] : copies) copy->wait();
     for (const auto& [copy, writes] : copies) {
-      if (writes) tells ? copy->throw_once() : copy->throw_if_failed();
+      if (writes) (*copy.*check)();
     }
   }
 
- private:
   std::vector<std::pair<std::shared_ptr<copy_in_flight>, bool>> copies_;
 };
 

@@ -88,7 +88,7 @@ std::optional<mapping> try_to_map(block<D>& target, const handover& change, clai
   claimed_map map = claim_map(target, change, false, kind, &earlier);
   return complete_map(target, map, [&] {
     if (!earlier.done()) return false;
-    earlier.wait(true);
+    earlier.wait_and_report();
     return is_ready(target, map.work);
   });
 }

@@ -136,7 +136,7 @@ void copy_part(const device_part<From>& from, const device_part<To>& to, source_
   if (route_between(from.range, to.range).route != copy_route::host) {
     return copy_part_on_device(from, to, where);
   }
-  static_cast<void>(plan_copy(from.shape, to.shape));  // Refuses shapes that differ.
+  refuse_other_shape(from.shape, to.shape);
   const std::unique_ptr<std::byte[]> bounce{new std::byte[to.shape.bytes()]};
   const std::span whole{bounce.get(), to.shape.bytes()};
   copy_part(from, whole, where);

@@ -38,7 +38,7 @@ struct file_part {
 
 /// The two have one size, which is not 0.
 inline void copy_between_files(const file_part& from, const file_part& to) {
-  static_cast<void>(plan_copy(from.shape, to.shape));  // Refuses shapes that differ.
+  refuse_other_shape(from.shape, to.shape);
   const file_facts& source = from.file->facts();
   const file_facts& target = to.file->facts();
   if (source.device == target.device && source.inode == target.inode &&

@@ -30,7 +30,8 @@ class staged_copy final : public background_work {
     const staging_route route = engine.route_of(host);
     auto made = std::make_unique<staged_copy>(engine, host);
     engine.start(made->job_, device,
-                 after ? Link::event_of(std::move(*after)) : typename Link::event{}, route);
+                 after ? Link::event_of(std::move(*after)) : typename Link::event{}, route,
+                 route == staging_route::staged ? started_by::worker : started_by::caller);
     return made;
   }
 

@@ -29,6 +29,10 @@
 
 namespace seam::detail {
 
+/// Who makes a transfer's first driver calls and wakes the workers for it. That takes tens of
+/// microseconds, which a call that must return at once leaves to one worker.
+enum class started_by : unsigned char { caller, worker };
+
 /// The state of a GPU engine: it picks each copy's route, and has a lane for each direction.
 /// Threads, queues and pinned memory are acquired by the first copy that needs them.
 template <staging_link Link>
@@ -67,7 +71,7 @@ class stager {
     auto slot = job.open_slot();
     enqueue(job, Link::address_of(slot.memory, slot.offset),
             slot.after ? Link::event_of(std::move(*slot.after)) : typename Link::event{},
-            staged ? plan_.window_of(job.is_pull()) : 0);
+            staged ? plan_.window_of(job.is_pull()) : 0, started_by::caller);
   }
 
   bool withdraw(transfer& job) noexcept {
@@ -110,13 +114,13 @@ class stager {
   template <class Byte>
   void stage(std::span<Byte> host, const address& device, typename Link::event after) {
     span_transfer job{host};
-    start(job, device, std::move(after), staging_route::staged);
+    start(job, device, std::move(after), staging_route::staged, started_by::caller);
     finish(job);
   }
 
   /// Starts `job` on the staged or the direct route.
   void start(span_transfer& job, const address& device, typename Link::event after,
-             staging_route route) {
+             staging_route route, started_by who) {
     const bool staged = route == staging_route::staged;
     if (staged && !job.is_pull()) prepare_to_overwrite(job.array().data(), job.array().size());
     workers_.start(staged && job.bytes() > staging_plan::smallest_piece ? plan_.threads : 1);
@@ -124,7 +128,7 @@ class stager {
     constexpr std::size_t smallest_window = std::size_t{512} << 10;
     const std::size_t window =
         std::min(plan_.window_of(job.is_pull()), std::max(job.bytes() / 4, smallest_window));
-    enqueue(job, device, std::move(after), staged ? window : 0);
+    enqueue(job, device, std::move(after), staged ? window : 0, who);
   }
 
   /// Helps until `job` is complete, and throws its failure.
@@ -205,8 +209,8 @@ class stager {
   }
 
   /// A `window` of 0 means the direct route.
-  void enqueue(transfer& job, const address& device, typename Link::event after,
-               std::size_t window) {
+  void enqueue(transfer& job, const address& device, typename Link::event after, std::size_t window,
+               started_by who) {
     if (window != 0 && !job.is_pull() && !job.array().empty()) {
       job.for_each_box([&](const strided_box& box) {
         if (box.rows != 1) return;
@@ -217,6 +221,8 @@ class stager {
     const std::size_t pieces = window != 0 ? job.bytes() / staging_plan::smallest_piece : 0;
     lane.submit(job, device, std::move(after), window);
     ++(window != 0 ? staged_ : direct_);
+    if (who == started_by::worker) return workers_.wake(1);
+    lane.issue_now();
     workers_.wake(std::max<std::size_t>(1, pieces / 2));
   }
 

@@ -62,14 +62,16 @@ class staging_lane {
     const std::size_t count = total > window ? (total + window / 2) / window : 1;
     const std::size_t each = round_up((total + count - 1) / count, alignment);
     if (total != 0) take_ring_memory();
-    {
-      const state_lock lock{state_};
-      ring_.reserve(count);
-      append(job, device, total, each).after = std::move(after);
-      share_.transfer_begins();
-      ++open_;
-      advance();
-    }
+    const state_lock lock{state_};
+    ring_.reserve(count);
+    append(job, device, total, each).after = std::move(after);
+    share_.transfer_begins();
+    ++open_;
+    advance();
+  }
+
+  /// Enqueues the parts that are ready, unless another thread is at it.
+  void issue_now() noexcept {
     if (const std::unique_lock driving{driver_, std::try_to_lock}) issue_ready();
   }
 
