@@ -29,7 +29,9 @@ std::size_t chunks_per_slot(std::size_t size) {
 template <class Read, backend B>
 chunk_layout layout_of_chunks(const B& policy, const chunk_options& options, std::size_t group) {
   using traits = driver_traits<driver_of<B>>;
-  if (options.slots != 0) return {checked_count("chunk_options::slots", options.slots, 2, 4096), 1};
+  if (const std::size_t asked = options.slot_count(); asked != 0) {
+    return {checked_count("chunk_options::slots", asked, 2, 4096), 1};
+  }
   const bool groups = requires { requires std::remove_cvref_t<Read>::returns_early; } &&
                       splittable_backend<B> && pointer_backend<B> && !traits::indivisible &&
                       !traits::single_threaded(policy.driver());

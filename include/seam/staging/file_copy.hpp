@@ -26,9 +26,9 @@ inline constexpr bool is_in_file<file_box<T>> = true;
 template <class Byte, class File, class Device>
 pending_copy start_file_copy(const File& file, Device& device, source_site where) {
   pending_copy result;
-  const auto far = std::make_shared<const file_part>(internals::of(file));
-  const auto near = operand_of(device);
-  refuse_other_shape(far->shape, near.shape);
+  const auto outside = std::make_shared<const file_part>(internals::of(file));
+  const auto inside = operand_of(device);
+  refuse_other_shape(outside->shape, inside.shape);
   started_copy& started = internals::begin(result);
   started.copy->keep(outside);
   const auto move = [](const void* part, std::size_t first,

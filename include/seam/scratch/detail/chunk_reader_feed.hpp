@@ -27,8 +27,8 @@ class chunk_reader_feed {
                     const pipeline_control* control)
       : source_{source}, layout_{layout}, ring_{layout}, ahead_{layout.group} {
     const std::size_t size = checked_sum(source.options.history, fresh_per_slot());
-    slots_.reserve(layout.slots);
-    while (slots_.size() < layout.slots) slots_.emplace_back(size, policy);
+    slots_.reserve(layout.slot_count);
+    while (slots_.size() < layout.slot_count) slots_.emplace_back(size, policy);
     if (control != nullptr && control->stop_requested()) reading_.request_stop();
     if (driver_traits<driver_of<B>>::single_threaded(policy.driver())) {
       if (control != nullptr) watched_ = control;  // No other thread would pass a stop on.

@@ -8,12 +8,12 @@ namespace seam::detail {
 
 /// The slots of one side of a chunk pipeline, each of which holds a group of chunks side by side.
 struct chunk_layout {
-  std::size_t slots;
+  std::size_t slot_count;
   std::size_t group;
 
-  [[nodiscard]] std::size_t chunks() const noexcept { return slots * group; }
+  [[nodiscard]] std::size_t chunks() const noexcept { return slot_count * group; }
   [[nodiscard]] std::size_t slot_of(std::size_t chunk) const noexcept {
-    return chunk / group % slots;
+    return chunk / group % slot_count;
   }
   /// The first chunk of the slot after this chunk's.
   [[nodiscard]] std::size_t group_end(std::size_t chunk) const noexcept {

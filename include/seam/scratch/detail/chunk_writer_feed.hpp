@@ -23,9 +23,9 @@ class chunk_writer_feed {
   chunk_writer_feed(chunk_sink<T, Write>& sink, const chunk_layout& layout, const B& policy)
       : sink_{sink}, layout_{layout}, ring_{layout} {
     const std::size_t size = sink.options.size;
-    slots_.reserve(layout.slots);
+    slots_.reserve(layout.slot_count);
     places_.reserve(layout.chunks());
-    while (slots_.size() < layout.slots) {
+    while (slots_.size() < layout.slot_count) {
       buffer<T, B>& slot = slots_.emplace_back(layout.group * size, policy);
       for (std::size_t i = 0; i < layout.group; ++i) places_.emplace_back(slot, i * size, size);
     }
