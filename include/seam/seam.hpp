@@ -1,13 +1,15 @@
 #pragma once
 
 /// @file
-/// The core, the adaptors, the pipelines, files and the `host` policy, but no vendor header.
+/// The core, the adaptors, the pipelines, files, channels and the `host` policy, but no vendor
+/// header.
 
 #include <seam/adaptor/checked.hpp>
 #include <seam/adaptor/forwarding_driver.hpp>
 #include <seam/adaptor/pmr.hpp>
 #include <seam/adaptor/pool.hpp>
 #include <seam/adaptor/tracked.hpp>
+#include <seam/channel/channel.hpp>
 #include <seam/core/access.hpp>
 #include <seam/core/allocator.hpp>
 #include <seam/core/basic_policy.hpp>

@@ -42,7 +42,10 @@ seam_refuses(opencl.cpp opencl
   policy_without_queue       "no matching (function|constructor)"
   lend_all_of_cl_buffer      "no matching function for call to .*lend_all"
   temporary_host_range       "it cannot be a temporary"
-  argument_from_lend_all     "these loans would end before the launch")
+  argument_from_lend_all     "these loans would end before the launch"
+  channel_on_cl_buffer       "open the channel on cuda_gdr, cuda_pinned"
+  channel_on_coarse_svm      "open the channel on cuda_gdr, cuda_pinned"
+  channel_of_strings         "channel_message")
 
 if(TARGET seam::opencl)
   add_library(misuse_free OBJECT core.cpp opencl.cpp)

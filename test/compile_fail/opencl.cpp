@@ -29,6 +29,12 @@ void misuse([[maybe_unused]] buffer<int, cl_buffer>& data,
   const cl_buffer dangling{data.policy().queue(), CL_MEM_COPY_HOST_PTR, std::vector<int>(4)};
 #elif CASE == 10
   set_arg(kernel, 0, lend_all(shared.policy(), read_write), nullptr);
+#elif CASE == 11
+  const channel<int, int, cl_buffer> line{data.policy(), 8};
+#elif CASE == 12
+  const channel<int, int, cl_svm<>> line{shared.policy(), 8};
+#elif CASE == 13
+  const channel<std::string, int, host> line{elsewhere.policy(), 8};
 #endif
 }
 

@@ -106,6 +106,7 @@ cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute, int dev
     const std::map<cudaDeviceAttr, int> known{
         {cudaDevAttrIntegrated, settings().integrated},
         {cudaDevAttrPageableMemoryAccess, settings().pageable_access},
+        {cudaDevAttrGPUDirectRDMAWritesOrdering, settings().orders_mapped_writes ? 100 : 0},
         {cudaDevAttrCanMapHostMemory, 1},
         {cudaDevAttrUnifiedAddressing, 1},
         {cudaDevAttrHostRegisterSupported, 1},

@@ -30,6 +30,14 @@ void use_pool_from_threads() {
   expect(pooled.stats().bytes_held == 0, "a pool and threads that end");
 }
 
+void use_channel() {
+  seam::channel<int, int, seam::host> line{seam::host{}, 2};
+  auto end = line.device_end();
+  int request = 0;
+  line.send(41);
+  expect(end.receive(request) && end.send(request + 1) && line.receive() == 42, "channel");
+}
+
 /// Elements that a standard library might refuse to construct from the tag that means "no value".
 void use_other_elements() {
   const seam::host policy;
@@ -83,6 +91,7 @@ int main() {
   toolchains::use_policy(seam::host{});
   toolchains::use_adaptors();
   toolchains::use_pool_from_threads();
+  toolchains::use_channel();
   toolchains::use_other_elements();
   toolchains::use_streaming_copies();
   toolchains::use_system();

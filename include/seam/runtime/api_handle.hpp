@@ -4,6 +4,7 @@
 #include <optional>
 #include <utility>
 
+#include <seam/channel/detail/release_hold.hpp>
 #include <seam/core/error_handler.hpp>
 #include <seam/runtime/detail/runtime_exit.hpp>
 #include <seam/runtime/stream_api.hpp>
@@ -11,8 +12,9 @@
 namespace seam {
 
 /// Owns a handle of a `stream_api`. Any thread may destroy it: the release runs with the handle's
-/// own device and context current.
-template <class Api, class Handle, void (*Release)(Handle)>
+/// own device and context current. A release that `WaitsForDevice` is held back while any
+/// `channel` has a kernel.
+template <class Api, class Handle, void (*Release)(Handle), bool WaitsForDevice = false>
 class api_handle {
  public:
   /// Owns nothing.
@@ -33,17 +35,26 @@ class api_handle {
   }
 
   ~api_handle() {
-    if (handle_ == nullptr || detail::runtimes_closed()) return;
-    // A release outside its scope usually works, and never does worse than a leak.
-    std::optional<typename Api::scope> scope;
-    detail::insist_on([&] { scope.emplace(place_); });
-    detail::report_failure_of([&] { Release(handle_); });
+    if (handle_ == nullptr) return;
+    if constexpr (WaitsForDevice) {
+      detail::release_or_hold([place = place_, handle = handle_] { release(place, handle); });
+    } else {
+      release(place_, handle_);
+    }
   }
 
   /// The handle, or null.
   [[nodiscard]] Handle get() const noexcept { return handle_; }
 
  private:
+  static void release(const typename Api::place& place, Handle handle) noexcept {
+    if (detail::runtimes_closed()) return;
+    // A release outside its scope usually works, and never does worse than a leak.
+    std::optional<typename Api::scope> scope;
+    detail::insist_on([&] { scope.emplace(place); });
+    detail::report_failure_of([&] { Release(handle); });
+  }
+
   typename Api::place place_{};
   Handle handle_ = nullptr;
 };
@@ -56,12 +67,13 @@ template <class Api>
 using owned_event = api_handle<Api, typename Api::event, &Api::destroy_event>;
 /// Device or managed memory that is freed with this.
 template <class Api>
-using owned_device_memory = api_handle<Api, std::byte*, &Api::free_device>;
+using owned_device_memory = api_handle<Api, std::byte*, &Api::free_device, true>;
 /// Pinned memory that is freed with this.
 template <class Api>
-using owned_pinned_memory = api_handle<Api, std::byte*, &Api::free_pinned>;
+using owned_pinned_memory = api_handle<Api, std::byte*, &Api::free_pinned, true>;
 
-/// Existing host memory that stays pinned until this is destroyed.
+/// Existing host memory that stays pinned until this is destroyed. That waits for the device too,
+/// but cannot be held back: the user may free the memory next, and reuse its address.
 template <class Api>
 using host_registration = api_handle<Api, std::byte*, &Api::unregister_host>;
 

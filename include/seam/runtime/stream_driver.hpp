@@ -7,6 +7,7 @@
 #include <stdexcept>
 #include <string>
 
+#include <seam/channel/detail/release_hold.hpp>
 #include <seam/core/detail/pattern.hpp>
 #include <seam/runtime/api_handle.hpp>
 #include <seam/runtime/detail/box_calls.hpp>
@@ -44,6 +45,7 @@ class stream_driver : public stream_queue<Api> {
   /// Pins `range` for as long as the result lives. If it is pinned already, the result is null.
   [[nodiscard]] std::shared_ptr<void> pin(std::span<const std::byte> range) const {
     if (kind_of(range) == memory_kind::pinned) return nullptr;
+    detail::check_can_pin();
     const auto inside = this->enter();
     const auto held = detail::make_shared_in_process<host_registration<Api>>();
     auto* const start = const_cast<std::byte*>(range.data());

@@ -9,6 +9,7 @@
 #include <seam/cuda/cuda_api.hpp>
 #include <seam/cuda/detail/check.hpp>
 #include <seam/runtime/api_handle.hpp>
+#include <seam/runtime/detail/pinned_channel.hpp>
 #include <seam/runtime/detail/replicating_driver.hpp>
 #include <seam/runtime/stream_options.hpp>
 
@@ -39,6 +40,7 @@ class cuda_pinned_driver : public replicating_driver<cuda_api> {
     if (request.home == side::device) return made;
     const auto inside = enter();
     if (!made.pinned) {
+      check_can_pin();
       if (!cuda_api::register_host(made.host, request.bytes)) {
         // Kernels reach no range that spans several registrations, so they get a copy.
 
@@ -53,6 +55,13 @@ class cuda_pinned_driver : public replicating_driver<cuda_api> {
     check_cuda(cudaHostGetDevicePointer(&seen, existing, 0), "cudaHostGetDevicePointer");
     made.device = static_cast<std::byte*>(seen);
     return made;
+  }
+
+  [[nodiscard]] channel_memory allocate_channel(const channel_layout& layout) const {
+    const auto inside = enter();
+    reserve_streams<cuda_api>(place());
+    return pinned_channel<cuda_api>({place(), cuda_api::allocate_pinned(layout.total_bytes())},
+                                    layout);
   }
 
   void deallocate(memory& freed) noexcept {

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <cstddef>
+#include <memory>
 
 #include <cuda_runtime_api.h>
 
+#include <seam/channel/detail/release_hold.hpp>
 #include <seam/core/driver.hpp>
 #include <seam/cuda/cuda_api.hpp>
 #include <seam/cuda/detail/check.hpp>
@@ -30,6 +32,14 @@ class gdr_block {
                "cudaExternalMemoryGetMappedBuffer", bytes_);
     mapped_ = {place, static_cast<std::byte*>(address)};
     skip_ = static_cast<std::size_t>(aligned_up(mapped_.get(), request.alignment) - mapped_.get());
+  }
+
+  /// Freeing a block waits for the device, and its three parts must be held back together.
+  [[nodiscard]] static std::shared_ptr<const gdr_block> make(const vulkan_heap& heap,
+                                                             const cuda_place& place,
+                                                             const allocation_request& request) {
+    return {new gdr_block{heap, place, request},
+            [](const gdr_block* block) { release_or_hold([block] { delete block; }); }};
   }
 
   [[nodiscard]] std::byte* host() const noexcept { return vulkan_.host() + skip_; }
@@ -90,7 +100,7 @@ class gdr_block {
   // Released from the bottom up, which is the order that CUDA demands.
   vulkan_memory vulkan_;
   api_handle<cuda_api, cudaExternalMemory_t, &destroy_import> import_;
-  owned_device_memory<cuda_api> mapped_;
+  api_handle<cuda_api, std::byte*, &cuda_api::free_device> mapped_;
   std::size_t bytes_;
   std::size_t skip_ = 0;  // A multiple of 256, and so of any atom.
 };

@@ -9,10 +9,12 @@
 #include <string>
 #include <utility>
 
+#include <seam/channel/detail/channel_memory.hpp>
 #include <seam/cuda/cuda_api.hpp>
 #include <seam/cuda/detail/gdr_block.hpp>
 #include <seam/cuda/detail/vulkan_heap.hpp>
 #include <seam/cuda/gdr_options.hpp>
+#include <seam/runtime/detail/pinned_channel.hpp>
 #include <seam/runtime/detail/replicating_driver.hpp>
 
 namespace seam::detail {
@@ -48,10 +50,10 @@ class gdr_driver : public replicating_driver<cuda_api> {
   [[nodiscard]] memory allocate(const allocation_request& request) {
     if (request.home == side::device || elements_ == gdr_elements::host) {
       // The block first: the heap is the smaller of the two memories, and refuses sooner.
-      auto block = std::make_shared<const gdr_block>(heap_, place(), request);
+      auto block = gdr_block::make(heap_, place(), request);
       return attach(host_part(request), std::move(block));
     }
-    memory made = attach({}, std::make_shared<const gdr_block>(heap_, place(), request));
+    memory made = attach({}, gdr_block::make(heap_, place(), request));
     made.alignment = request.alignment;
     made.host = direct_address(made, 0);
     return made;
@@ -60,7 +62,36 @@ class gdr_driver : public replicating_driver<cuda_api> {
   [[nodiscard]] memory adopt(const allocation_request& request, void* existing) {
     replica<cuda_api> part = adopted_part(request, existing);
     if (request.home == side::device) return {std::move(part)};
-    return attach(std::move(part), std::make_shared<const gdr_block>(heap_, place(), request));
+    return attach(std::move(part), gdr_block::make(heap_, place(), request));
+  }
+
+  /// Each side polls its own memory: requests lie in the GPU's, and replies in pinned memory.
+  [[nodiscard]] channel_memory allocate_channel(const channel_layout& layout) const {
+    if (!heap_.coherent) {
+      throw unsupported{"a channel on cuda_gdr needs coherent memory; open it on cuda_pinned"};
+    }
+    const auto inside = enter();
+    int ordering = 0;
+    check_cuda(
+        cudaDeviceGetAttribute(&ordering, cudaDevAttrGPUDirectRDMAWritesOrdering, place().device),
+        "cudaDeviceGetAttribute");
+    if (ordering < cudaGPUDirectRDMAWritesOrderingOwner) {
+      throw unsupported{
+          "a running kernel on this GPU may see writes to mapped memory out of order, so it cannot "
+          "have a channel on cuda_gdr; open it on cuda_pinned"};
+    }
+    reserve_streams<cuda_api>(place());
+    const auto requests = gdr_block::make(heap_, place(), {.bytes = layout.device_inbox_bytes()});
+    owned_pinned_memory<cuda_api> pinned{place(),
+                                         cuda_api::allocate_pinned(layout.host_inbox_bytes())};
+    std::byte* const replies = pinned.get();
+    std::pair both{requests, std::move(pinned)};
+    return {.owner = std::make_shared<decltype(both)>(std::move(both)),
+            .on_host = {requests->host(), replies},
+            .on_device = {requests->device(), replies},
+            .write_combined = true,
+            .frees_wait = true,
+            .unmapped = &runtimes_closed};
   }
 
   void deallocate(memory& freed) noexcept {

@@ -8,12 +8,14 @@
 
 #include <hip/hip_runtime_api.h>
 
+#include <seam/channel/detail/release_hold.hpp>
 #include <seam/core/error_handler.hpp>
 #include <seam/hip/detail/alias_adviser.hpp>
 #include <seam/hip/detail/hip_kernels.hpp>
 #include <seam/hip/detail/hip_mode.hpp>
 #include <seam/hip/hip_api.hpp>
 #include <seam/hip/hip_options.hpp>
+#include <seam/runtime/detail/pinned_channel.hpp>
 #include <seam/runtime/detail/replicating_driver.hpp>
 
 namespace seam::detail {
@@ -51,14 +53,26 @@ class hip_driver : public replicating_driver<hip_api> {
     return alias(std::move(made), request.bytes);
   }
 
+  /// Coherent, whatever `HIP_HOST_COHERENT` says: other memory is shared only between kernels.
+  [[nodiscard]] channel_memory allocate_channel(const channel_layout& layout) const {
+    const auto inside = enter();
+    reserve_streams<hip_api>(place());
+    void* start = nullptr;
+    check_hip(hipHostMalloc(&start, layout.total_bytes(),
+                            hipHostMallocPortable | hipHostMallocMapped | hipHostMallocCoherent),
+              "hipHostMalloc", layout.total_bytes());
+    return pinned_channel<hip_api>({place(), static_cast<std::byte*>(start)}, layout);
+  }
+
   /// `hipFree` waits for the device, and programs come to rely on that, so an alias waits too.
+  /// Beside a channel's kernel it cannot, and only the work of its own loans is known to be over.
   void deallocate(memory& freed) noexcept {
     if (freed.aliased() && runtimes_closed()) {
       freed.abandon();  // A kernel may still be using it, and there is no way left to wait.
     } else if (freed.aliased()) {
       insist_on([&] {
         const auto inside = enter();
-        check_hip(hipDeviceSynchronize(), "hipDeviceSynchronize");
+        unless_held([] { check_hip(hipDeviceSynchronize(), "hipDeviceSynchronize"); });
         alias_adviser::undo(freed.coarse_grained, place().device);
       });
     }
@@ -112,7 +126,11 @@ class hip_driver : public replicating_driver<hip_api> {
   /// Compiled at the first use, which takes a fraction of a second.
   const hip_kernels& kernels() {
     const std::lock_guard lock{mutex_};
-    if (!kernels_) kernels_.emplace(place());
+    if (kernels_) return *kernels_;
+    run_or_refuse(
+        "loading this policy's fill and copy kernels would wait for a channel's kernel; fill a "
+        "buffer of this policy once before device_end() is called",
+        [&] { kernels_.emplace(place()); });
     return *kernels_;
   }
 

@@ -68,7 +68,7 @@ class hip_kernels {
         "hipModuleLaunchKernel");
   }
 
-  api_handle<hip_api, hipModule_t, &unload> module_;
+  api_handle<hip_api, hipModule_t, &unload, true> module_;
   hipFunction_t copy_ = nullptr;
   hipFunction_t copy_box_ = nullptr;
   hipFunction_t fill_ = nullptr;

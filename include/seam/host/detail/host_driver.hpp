@@ -2,9 +2,11 @@
 
 #include <cstddef>
 #include <cstring>
+#include <memory>
 #include <span>
 #include <string>
 
+#include <seam/channel/detail/channel_memory.hpp>
 #include <seam/core/detail/heap_storage.hpp>
 #include <seam/core/detail/pattern.hpp>
 #include <seam/core/driver.hpp>
@@ -87,6 +89,13 @@ class host_driver {
   static void fill(memory& to, std::size_t offset, std::size_t bytes,
                    std::span<const std::byte> pattern) noexcept {
     repeat_pattern({device(to) + offset, bytes}, pattern);
+  }
+
+  /// The thread's end may outlive the policy, so the memory's owner needs no driver.
+  [[nodiscard]] channel_memory allocate_channel(const channel_layout& layout) const {
+    memory made = allocate({.bytes = layout.total_bytes(), .alignment = inbox_alignment});
+    const auto release = [made](const void* /*start*/) mutable { deallocate(made); };
+    return channel_memory::at(device(made), layout, {device(made), release});
   }
 
   static fence record() noexcept { return {}; }

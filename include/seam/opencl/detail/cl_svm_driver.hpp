@@ -7,9 +7,11 @@
 #include <string>
 #include <utility>
 
+#include <seam/channel/detail/channel_memory.hpp>
 #include <seam/core/driver.hpp>
 #include <seam/core/error_handler.hpp>
 #include <seam/core/size.hpp>
+#include <seam/opencl/detail/cl_channel_block.hpp>
 #include <seam/opencl/detail/cl_driver.hpp>
 #include <seam/opencl/detail/cl_flags.hpp>
 #include <seam/opencl/detail/cl_svm_heap.hpp>
@@ -110,6 +112,17 @@ class cl_svm_driver : public cl_driver {
       if (!Fine) throw unsupported{"existing host memory is fine-grained; use cl_svm<0, fine>"};
     }
     return {nullptr, static_cast<std::byte*>(existing), request.home, mappings_for(request)};
+  }
+
+  [[nodiscard]] channel_memory allocate_channel(const channel_layout& layout) const
+    requires Fine
+  {
+    if (grain_ != atomics) {
+      throw unsupported{"a channel needs SVM atomics; open it on cl_svm<0, atomics>"};
+    }
+    check_size(layout.total_bytes());
+    const auto block = std::make_shared<const cl_channel_block>(context(), layout);
+    return channel_memory::at(block->inboxes(), layout, block);
   }
 
   // clSVMFree waits for nothing, and an unmap is asynchronous.

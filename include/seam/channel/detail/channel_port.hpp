@@ -1,0 +1,119 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include <seam/channel/detail/channel_memory.hpp>
+#include <seam/platform/polling.hpp>
+
+#if defined(__CUDACC__) || defined(__HIP__)
+#define SEAM_DETAIL_ANYWHERE __attribute__((host)) __attribute__((device))
+#else
+#define SEAM_DETAIL_ANYWHERE
+#endif
+
+// The protocol, which is the same for both sides. opencl/cl_channel.hpp repeats it in OpenCL C.
+namespace seam::detail {
+
+/// The host is `open` and then `closed`. The kernel is `absent`, then `open`, and may give up.
+enum class port_state : std::uint32_t { absent, open, closed, no_request, no_room, wrong_size };
+
+enum class awaited { message, room };
+
+inline constexpr unsigned count_bits = 24;
+inline constexpr std::uint32_t count_mask = (1U << count_bits) - 1;
+/// Counts start just short of their wrap, so that every program and every test crosses it early.
+inline constexpr std::uint32_t first_count = count_mask - 99;
+
+/// All that one side tells the other. It travels as one word, so it is never seen half written.
+struct port_status {
+  std::uint32_t sent = first_count;
+  std::uint32_t received = first_count;
+  port_state state = port_state::absent;
+
+  [[nodiscard]] SEAM_DETAIL_ANYWHERE std::uint64_t word() const noexcept {
+    return sent | std::uint64_t{received} << count_bits |
+           static_cast<std::uint64_t>(state) << 2 * count_bits;
+  }
+
+  [[nodiscard]] SEAM_DETAIL_ANYWHERE static port_status of(std::uint64_t word) noexcept {
+    return {static_cast<std::uint32_t>(word) & count_mask,
+            static_cast<std::uint32_t>(word >> count_bits) & count_mask,
+            static_cast<port_state>(word >> 2 * count_bits)};
+  }
+};
+
+/// One side's position in both rings. It only reads its own inbox, and only writes the other's.
+///
+/// `publish` releases the slots that this side has filled or emptied, and the other side's
+/// `refresh` acquires them.
+template <class In, class Out>
+class channel_port {
+ public:
+  channel_port(std::byte* inbox, std::byte* outbox, const channel_layout& layout) noexcept
+      : inbox_{inbox}, outbox_{outbox}, depth_{layout.depth}, slot_mask_{layout.slot_count - 1} {}
+
+  SEAM_DETAIL_ANYWHERE void refresh() noexcept { other_ = port_status::of(load_acquire(inbox_)); }
+  SEAM_DETAIL_ANYWHERE void publish() const noexcept { store_release(outbox_, own_.word()); }
+
+  /// As of the last `refresh`, like `has`.
+  [[nodiscard]] SEAM_DETAIL_ANYWHERE const port_status& other() const noexcept { return other_; }
+
+  template <awaited What>
+  [[nodiscard]] SEAM_DETAIL_ANYWHERE bool has() const noexcept {
+    return What == awaited::message ? other_.sent != own_.received
+                                    : ((own_.sent - other_.received) & count_mask) < depth_;
+  }
+
+  /// Polls a few times in a row, because the caller's look at the clock takes longer than a poll.
+  template <awaited What>
+  [[nodiscard]] SEAM_DETAIL_ANYWHERE bool poll() noexcept {
+    for (int left = 32; left > 0; --left) {
+      refresh();
+      if (has<What>()) return true;
+    }
+    return false;
+  }
+
+  /// The slot of the next message, which counts as received. Read it before the next `publish`.
+  [[nodiscard]] SEAM_DETAIL_ANYWHERE const std::byte* take_message() noexcept {
+    return take_slot<In>(inbox_, own_.received);
+  }
+  /// The next free slot, which counts as sent. Fill it before the next `publish`.
+  [[nodiscard]] SEAM_DETAIL_ANYWHERE std::byte* take_room() noexcept {
+    return take_slot<Out>(outbox_, own_.sent);
+  }
+
+  [[nodiscard]] SEAM_DETAIL_ANYWHERE port_state state() const noexcept { return own_.state; }
+  SEAM_DETAIL_ANYWHERE void announce(port_state state) noexcept {
+    own_.state = state;
+    publish();
+  }
+
+  [[nodiscard]] const std::byte* inbox() const noexcept { return inbox_; }
+
+  /// For the device's side: true for the first caller among all copies of this port.
+  [[nodiscard]] SEAM_DETAIL_ANYWHERE bool become_owner() const noexcept {
+    return set_first(inbox_ + inbox_owner_offset);
+  }
+
+ private:
+  template <class T>
+  SEAM_DETAIL_ANYWHERE std::byte* take_slot(std::byte* box, std::uint32_t& count) const noexcept {
+    constexpr std::size_t lines = (sizeof(T) + slot_alignment - 1) / slot_alignment;
+    const std::size_t index = count & slot_mask_;
+    count = (count + 1) & count_mask;
+    return box + inbox_header_bytes + index * lines * slot_alignment;
+  }
+
+  std::byte* inbox_;
+  std::byte* outbox_;
+  std::uint32_t depth_;
+  std::uint32_t slot_mask_;
+  port_status own_;
+  port_status other_;
+};
+
+}  // namespace seam::detail
+
+#undef SEAM_DETAIL_ANYWHERE

@@ -1,0 +1,190 @@
+#pragma once
+
+#include <array>
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <memory>
+#include <optional>
+
+#include <seam/channel/channel_error.hpp>
+#include <seam/channel/channel_options.hpp>
+#include <seam/channel/detail/channel_memory.hpp>
+#include <seam/channel/detail/channel_port.hpp>
+#include <seam/channel/detail/kernel_watch.hpp>
+#include <seam/channel/detail/release_hold.hpp>
+#include <seam/core/basic_policy.hpp>
+#include <seam/core/error_handler.hpp>
+#include <seam/platform/polling.hpp>
+#include <seam/platform/process_wide.hpp>
+#include <seam/platform/streaming_copy.hpp>
+
+namespace seam::detail {
+
+/// A time in nanoseconds. Less than none is none, and more than 30 years is as good as for ever.
+inline std::uint64_t to_ns(std::chrono::duration<double> time) noexcept {
+  const double ns = time.count() * 1e9;
+  return ns > 0 ? static_cast<std::uint64_t>(ns < 1e18 ? ns : 1e18) : 0;
+}
+
+/// The state behind a `channel`.
+template <class Request, class Reply, backend B>
+class host_end {
+ public:
+  host_end(const B& policy, const channel_layout& layout, const channel_options& options)
+      : policy_{policy},
+        layout_{layout},
+        timeout_ns_{to_ns(options.host_timeout)},
+        spins_{options.wait == channel_wait::spin},
+        memory_{root_driver(policy_).allocate_channel(layout)} {
+    std::memset(memory_.on_host.requests + inbox_owner_offset, 0, sizeof(unsigned));
+    store_release(memory_.on_host.replies, port_status{}.word());
+    announce(port_state::open);
+  }
+
+  host_end(const host_end&) = delete;
+  host_end& operator=(const host_end&) = delete;
+
+  ~host_end() {
+    close();
+    if (!end_given_) return;
+    bool returned = true;  // So it has if the driver fails twice, for then the device is lost.
+    insist_on([&] { returned = watch_.wait_for_queue(timeout_ns_); });
+    if (!returned) leave_memory_to_kernel();
+  }
+
+  template <class End>
+  [[nodiscard]] End device_end() {
+    // Without a fence, a map or a free of memory that was lent earlier would wait for the kernel.
+    policy_.fence_loans();
+    if (memory_.frees_wait && !hold_) hold_.emplace();
+    end_given_ = true;
+    returned_ = false;
+    return internals::make<End>(memory_, layout_);
+  }
+
+  /// Whether there is room within `patience_ns`, or else within the host's time limit.
+  [[nodiscard]] bool wait_for_room(std::optional<std::uint64_t> patience_ns) {
+    if (is_closed()) throw channel_error{channel_failure::closed};
+    port_.refresh();
+    throw_if_gone();
+    return wait_for<awaited::room>(patience_ns);
+  }
+
+  /// Likewise for a reply. Those that the kernel sent before it went are still delivered.
+  [[nodiscard]] bool wait_for_reply(std::optional<std::uint64_t> patience_ns) {
+    return wait_for<awaited::message>(patience_ns);
+  }
+
+  void put(const Request& request) noexcept {
+    std::byte* const slot = port_.take_room();
+    if (memory_.write_combined) {
+      streaming_store(slot, std::addressof(request), sizeof request);
+    } else {
+      std::memcpy(slot, std::addressof(request), sizeof request);
+    }
+    announce(port_.state());
+  }
+
+  /// A fence here would cost a third of the message rate. The news of the empty slot leaves with
+  /// the next send or wait, or else when the processor drains its buffers, as at any interrupt.
+  [[nodiscard]] Reply take() noexcept {
+    using bytes = std::array<std::byte, sizeof(Reply)>;
+    auto reply = std::bit_cast<Reply>(*reinterpret_cast<const bytes*>(port_.take_message()));
+    port_.publish();
+    return reply;
+  }
+
+  void close() noexcept {
+    if (memory_.unmapped == nullptr || !memory_.unmapped()) announce(port_state::closed);
+  }
+
+  [[nodiscard]] bool is_closed() const noexcept { return port_.state() == port_state::closed; }
+  [[nodiscard]] std::size_t depth() const noexcept { return layout_.depth; }
+  [[nodiscard]] const B& policy() const noexcept { return policy_; }
+
+ private:
+  /// The driver is asked about the kernel once that has been silent for this long, and as often.
+  static constexpr std::uint64_t check_interval_ns = 1'000'000;
+
+  /// The fence keeps the word from lingering in a write-combining buffer.
+  void announce(port_state state) noexcept {
+    port_.announce(state);
+    if (memory_.write_combined) store_fence();
+  }
+
+  template <awaited What>
+  bool wait_for(std::optional<std::uint64_t> patience_ns) {
+    if (port_.template has<What>()) return true;
+    if (!end_given_ && !patience_ns) throw channel_error{channel_failure::never_started};
+    if (memory_.write_combined) store_fence();
+    const std::uint64_t start = clock_ns();
+    // The time is read before the poll, so a thread that was only descheduled does not give up.
+    for (std::uint64_t now = start;; now = clock_ns()) {
+      if (port_.template poll<What>()) return true;
+      throw_if_gone();
+      if (end_given_) check_on_kernel(now);
+      if (returned_) continue;  // Its last message may have come since the poll.
+      if (now - start >= patience_ns.value_or(timeout_ns_)) break;
+      if (!spins_) back_off(now - start);
+    }
+    if (patience_ns) return false;
+    throw channel_error{has_started() ? channel_failure::unresponsive
+                                      : channel_failure::never_started};
+  }
+
+  [[nodiscard]] bool has_started() const noexcept {
+    return port_.other().state != port_state::absent;
+  }
+
+  /// Silence is timed across calls, so that a loop of `try_receive` also learns of a dead kernel.
+  void check_on_kernel(std::uint64_t now) {
+    if (const std::uint64_t word = port_.other().word(); word != last_word_) {
+      last_word_ = word;
+      silent_since_ = last_check_ = now;
+    }
+    if (now - last_check_ < check_interval_ns) return;
+    last_check_ = now;
+    returned_ = watch_.has_returned(has_started());
+    if (!returned_ && !has_started() && now - silent_since_ >= timeout_ns_) {
+      throw channel_error{channel_failure::never_started};
+    }
+  }
+
+  void throw_if_gone() const {
+    const port_state state = port_.other().state;
+    if (state == port_state::no_request) throw channel_error{channel_failure::no_request};
+    if (state == port_state::no_room) throw channel_error{channel_failure::no_room};
+    if (state == port_state::wrong_size) throw channel_error{channel_failure::wrong_size};
+    if (!returned_) return;
+    if (!has_started()) throw channel_error{channel_failure::never_started};
+    throw channel_error{is_closed() ? channel_failure::closed : channel_failure::returned};
+  }
+
+  void leave_memory_to_kernel() noexcept {
+    *make_permanent<std::shared_ptr<const void>>() = memory_.owner;
+    if (hold_) hold_->kernel_remains();
+    report_failure_of([] {
+      throw error{
+          "a channel was destroyed, but its queue was still busy after channel_options::"
+          "host_timeout, so its memory is never freed; end the kernel when receive returns false"};
+    });
+  }
+
+  B policy_;
+  channel_layout layout_;
+  std::uint64_t timeout_ns_;
+  bool spins_;
+  channel_memory memory_;
+  std::optional<release_hold> hold_;
+  channel_port<Reply, Request> port_{memory_.on_host.replies, memory_.on_host.requests, layout_};
+  kernel_watch<root_driver_of<B>> watch_{root_driver(policy_), memory_.owner};
+  bool end_given_ = false;
+  bool returned_ = false;
+  std::uint64_t last_word_ = ~std::uint64_t{0};  // No status has this word.
+  std::uint64_t silent_since_ = 0;
+  std::uint64_t last_check_ = 0;
+};
+
+}  // namespace seam::detail

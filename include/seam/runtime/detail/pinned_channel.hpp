@@ -1,0 +1,36 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <memory>
+#include <utility>
+
+#include <seam/channel/detail/channel_memory.hpp>
+#include <seam/channel/detail/release_hold.hpp>
+#include <seam/runtime/api_handle.hpp>
+#include <seam/runtime/detail/runtime_exit.hpp>
+
+namespace seam::detail {
+
+/// CUDA grows its table of streams in steps, and each step waits for every kernel. Streams that are
+/// created and destroyed before a channel's kernel starts leave room for as many beside it.
+template <stream_api Api>
+void reserve_streams(const typename Api::place& place) {
+  unless_held([&] {
+    std::array<owned_stream<Api>, 64> spare;
+    for (owned_stream<Api>& each : spare) each = {place, Api::create_stream()};
+  });
+}
+
+/// A channel with both inboxes in `memory`: pinned memory, which kernels know by the host's
+/// address.
+template <stream_api Api>
+channel_memory pinned_channel(owned_pinned_memory<Api> memory, const channel_layout& layout) {
+  const auto owner = std::make_shared<owned_pinned_memory<Api>>(std::move(memory));
+  channel_memory made = channel_memory::at(owner->get(), layout, owner);
+  made.frees_wait = true;
+  made.unmapped = &runtimes_closed;
+  return made;
+}
+
+}  // namespace seam::detail
