@@ -16,4 +16,5 @@ seam_add_bench(cuda_streaming NEEDS vulkan SOURCES
   streaming/gdr.cpp)
 
 add_subdirectory(async)
+add_subdirectory(channel)
 add_subdirectory(files)

@@ -14,7 +14,7 @@ import bench_headline
 from bench_plots import plot
 from bench_rows import SECONDS, Row, fastest, read
 
-NOTES = ("held_over_peak", "cpu_us", "bytes_moved_in_loop", "growth", "allowed")
+NOTES = ("held_over_peak", "cpu_us", "bytes_moved_in_loop", "growth", "allowed", "p99_us")
 
 
 def baselines_of(row: Row, rows: list[Row]) -> list[Row]:

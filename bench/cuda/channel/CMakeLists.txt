@@ -1,0 +1,1 @@
+seam_add_bench(cuda_channel NEEDS vulkan SOURCES ../../support/main.cpp rows.cu)
