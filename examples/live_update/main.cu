@@ -1,21 +1,29 @@
 // live_update [UPDATES]
+// live_update --closed-loop [STEPS [PLOT.svg]]
 //
 // The GPU applies a table of gains to a stream of samples, and the host replaces that table
 // thousands of times a second. A table sent by cudaMemcpyAsync queues behind the samples for the
 // copy engine, unless it is small enough for the driver to send with its commands. One written
 // through cuda_gdr never does.
+//
+// With --closed-loop the host needs the GPU's answer before it can go on. The program times that
+// round trip by three methods, and plots their distributions, by default in live_update.svg.
 #include <algorithm>
 #include <array>
 #include <charconv>
 #include <chrono>
 #include <cstdio>
+#include <fstream>
 #include <future>
 #include <numeric>
 #include <stdexcept>
+#include <string>
 #include <string_view>
 #include <vector>
 
 #include <seam/cuda.hpp>
+
+#include "closed_loop.hpp"
 
 namespace {
 
@@ -130,6 +138,23 @@ void compare(const seam::cuda_gdr& gpu, unsigned channels, std::size_t updates) 
   });
 }
 
+void compare_closed_loops(const seam::cuda_gdr& gpu, std::size_t steps, const std::string& path) {
+  using namespace seam::examples;
+  const std::array methods{loop_by_copies(gpu, steps), loop_by_guards(gpu, steps),
+                           loop_by_channel(gpu, steps)};
+  const std::string title = gpu.info().device + "; microseconds from a reading to its command";
+  std::printf("%s\n%-20s %9s %9s %9s %9s\n", title.c_str(), "", "50%", "90%", "99%", "99.9%");
+  for (const latencies& each : methods) {
+    std::printf("%-20s %9.1f %9.1f %9.1f %9.1f\n", each.name.c_str(), each.quantile(0.5),
+                each.quantile(0.9), each.quantile(0.99), each.quantile(0.999));
+  }
+  std::ofstream plot{path};
+  plot << latency_plot(title, methods);
+  plot.close();
+  if (!plot) throw std::runtime_error{path + ": cannot write the plot; name another file"};
+  std::printf("The plot is in %s\n", path.c_str());
+}
+
 std::size_t parse_updates(std::string_view text) {
   std::size_t updates = 0;
   const auto [end, failure] = std::from_chars(text.data(), text.data() + text.size(), updates);
@@ -140,12 +165,22 @@ std::size_t parse_updates(std::string_view text) {
 }  // namespace
 
 int main(int argc, char** argv) try {
-  const std::size_t updates = argc > 1 ? parse_updates(argv[1]) : 5'000;
-  if (argc > 2 || updates == 0) {
-    std::fputs("usage: live_update [UPDATES], from 1 to 100000000\n", stderr);
+  const bool closed_loop = argc > 1 && argv[1] == std::string_view{"--closed-loop"};
+  const std::vector<std::string> words(argv + (closed_loop ? 2 : 1), argv + argc);
+  const std::size_t usual = closed_loop ? 100'000 : 5'000;
+  const std::size_t updates = words.empty() ? usual : parse_updates(words[0]);
+  if (words.size() > (closed_loop ? 2U : 1U) || updates == 0) {
+    std::fputs(
+        "usage: live_update [UPDATES], from 1 to 100000000\n"
+        "       live_update --closed-loop [STEPS [PLOT.svg]], likewise\n",
+        stderr);
     return 2;
   }
   const auto gpu = seam::cuda_gdr::on_device(0);
+  if (closed_loop) {
+    compare_closed_loops(gpu, updates, words.size() == 2 ? words[1] : "live_update.svg");
+    return 0;
+  }
   std::printf("%s; microseconds from new gains until they are applied\n",
               gpu.info().device.c_str());
   std::printf("%-16s %8s %10s %9s %9s %9s %9s\n", "", "gains", "updates/s", "50%", "90%", "99%",
