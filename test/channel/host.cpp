@@ -111,6 +111,19 @@ TEST_CASE("a thread that drops its end unused never started", "[channel]") {
   CHECK(failure_of([&] { return line.receive(); }) == channel_failure::never_started);
 }
 
+TEST_CASE("a second launch gets the whole time limit to start", "[channel]") {
+  channel<int, int, host> line{host{}, 1, {.host_timeout = 200ms}};
+  const auto unused = line.device_end();
+  line.send(1);
+  CHECK(failure_of([&] { return line.receive(); }) == channel_failure::never_started);
+  auto end = line.device_end();
+  std::this_thread::sleep_for(2ms);  // The host is then due to ask after the kernel.
+  CHECK_FALSE(line.try_receive());
+  int request = 0;
+  CHECK((end.receive(request) && end.send(request + 1)));
+  CHECK(line.receive() == 2);
+}
+
 TEST_CASE("a channel moves with its kernel running", "[channel]") {
   thread_rig rig;
   auto first = open(rig, 2, plan::echo);

@@ -61,6 +61,7 @@ class host_end {
     if (memory_.frees_wait && !hold_) hold_.emplace();
     end_given_ = true;
     returned_ = false;
+    last_word_ = no_word;  // Silence is timed afresh, for a launch after one that failed.
     return internals::make<End>(memory_, layout_);
   }
 
@@ -107,6 +108,8 @@ class host_end {
  private:
   /// The driver is asked about the kernel once that has been silent for this long, and as often.
   static constexpr std::uint64_t check_interval_ns = 1'000'000;
+  /// No status has this word.
+  static constexpr std::uint64_t no_word = ~std::uint64_t{0};
 
   /// The fence keeps the word from lingering in a write-combining buffer.
   void announce(port_state state) noexcept {
@@ -182,7 +185,7 @@ class host_end {
   kernel_watch<root_driver_of<B>> watch_{root_driver(policy_), memory_.owner};
   bool end_given_ = false;
   bool returned_ = false;
-  std::uint64_t last_word_ = ~std::uint64_t{0};  // No status has this word.
+  std::uint64_t last_word_ = no_word;
   std::uint64_t silent_since_ = 0;
   std::uint64_t last_check_ = 0;
 };
