@@ -1,7 +1,9 @@
 // The channel on SVM with atomics, whose kernels are those of kernels.hpp in OpenCL C.
 #include <catch2/matchers/catch_matchers_string.hpp>
 
+#include <chrono>
 #include <string>
+#include <thread>
 #include <tuple>
 #include <type_traits>
 
@@ -97,6 +99,26 @@ TEST_CASE("SVM without atomics is refused, for a policy that works", "[channel]"
   const cl_svm<0, fine> policy{rig.policy.queue()};
   CHECK_THROWS_WITH((channel<int, int, cl_svm<0, fine>>{policy, 1}),
                     Catch::Matchers::ContainsSubstring("cl_svm<0, atomics>"));
+}
+
+TEST_CASE("a kernel waits its whole time limit, though its clock is coarse", "[channel]") {
+  svm_rig rig;
+  using clock = std::chrono::steady_clock;
+  for (int round = 0; round < 20; ++round) {
+    auto last_answered = clock::now();  // The kernel's last wait began after this.
+    auto line = open(rig, 1, plan::echo, {.kernel_timeout = 4ms, .host_timeout = 20s});
+    const auto echo_and_fall_silent = [&] {
+      for (int left = 20; left > 0; --left) {
+        const auto sent = clock::now();
+        static_cast<void>(echoed(line, 1));
+        last_answered = sent;
+        std::this_thread::sleep_for(500us);
+      }
+      return line.receive();
+    };
+    CHECK(failure_of(echo_and_fall_silent) == channel_failure::no_request);
+    CHECK(clock::now() - last_answered >= 4ms);
+  }
 }
 
 TEST_CASE("a kernel with another idea of the message is an exception", "[channel]") {

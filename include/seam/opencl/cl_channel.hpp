@@ -82,9 +82,11 @@ ulong seam_take_slot(private seam_channel_end* end, bool sending, size_t bytes) 
     return 0;
   }
   if (end->has_news && !seam_is_ready(end, sending)) seam_announce(end, SEAM_OPEN);
-  const ulong start = seam_load(end->line);
-  while (!seam_is_ready(end, sending)) {
-    const bool late = seam_load(end->line) - start > end->line->timeout_ns;
+  const ulong stale = seam_load(end->line);
+  for (ulong start = stale; !seam_is_ready(end, sending);) {
+    const ulong now = seam_load(end->line);
+    if (start == stale) start = now;  // The wait counts from the clock's next tick.
+    const bool late = now - start > end->line->timeout_ns;
     end->host = seam_load(end->inbox);
     const bool closed = end->host >> 48 == SEAM_CLOSED;
     if ((late || closed) && !seam_is_ready(end, sending)) {
