@@ -29,8 +29,8 @@ concept channel_backend =
 /// A bounded queue of requests to a kernel that keeps running, and one of replies from it.
 ///
 /// Launch one kernel with `device_end()` on the policy's queue. One host thread at a time may use
-/// the channel. Every call that sends or receives throws `channel_error` if the kernel is not there
-/// to answer, and `error` if it faulted; the replies that it sent before are delivered first.
+/// the channel. A call that finds no room or no reply throws `channel_error` if the kernel is not
+/// there to answer, and `error` if it faulted; the replies that it sent before are delivered first.
 template <channel_message Request, channel_message Reply, backend B>
 class channel {
   static_assert(channel_backend<B>,
