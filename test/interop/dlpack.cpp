@@ -248,4 +248,25 @@ TEST_CASE("a driver may name its own device") {
   CHECK(contents(from_dlpack<int>(tensor.release(), card)) == counting(2));
 }
 
+/// Its work may be pending, and it has no `fork` or `join`.
+struct lone_queue_driver : card_driver {
+  using card_driver::card_driver;
+  static constexpr bool synchronous = false;
+  static constexpr bool transparent = false;
+};
+
+TEST_CASE("a stream that the driver cannot order is refused, and not ignored") {
+  const basic_policy<lone_queue_driver> card{std::in_place, host_options{}};
+  auto data = counting_buffer(2, card);
+  CHECK_THROWS_AS(to_dlpack(std::move(data), {2}, {.consumer = card.queue()}), unsupported);
+  // NOLINTNEXTLINE(bugprone-use-after-move)
+  consumed_tensor tensor{to_dlpack(std::move(data), {2})};
+  REQUIRE_THROWS_AS(from_dlpack<int>(tensor.get(), card, card.queue()), unsupported);
+  CHECK(contents(from_dlpack<int>(tensor.release(), card)) == counting(2));
+
+  const host policy;
+  tensor.reset(to_dlpack(counting_buffer(2, policy), {2}, {.consumer = policy.queue()}));
+  CHECK(contents(from_dlpack<int>(tensor.release(), policy, policy.queue())) == counting(2));
+}
+
 }  // namespace seam::test::dlpack

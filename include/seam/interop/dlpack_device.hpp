@@ -6,6 +6,7 @@
 #include <dlpack/dlpack.h>
 
 #include <seam/core/basic_policy.hpp>
+#include <seam/core/error.hpp>
 
 namespace seam {
 
@@ -62,6 +63,16 @@ template <dlpack_backend B>
 }
 
 namespace detail {
+
+/// For a driver that is given another stream, and has no `fork` and `join`.
+template <driver D>
+void refuse_unless_synchronous() {
+  if constexpr (!driver_traits<D>::synchronous) {
+    throw unsupported{
+        "this policy cannot order its queue with a producer's or a consumer's stream; give its "
+        "driver fork and join, or name no stream and wait for that work yourself"};
+  }
+}
 
 /// Whether a policy on `own` can work on memory of `other` in place.
 inline bool can_import(DLDevice own, DLDevice other) noexcept {

@@ -112,13 +112,13 @@ using dlpack_buffer =
 /// thread that ends the last of them. For an empty tensor that is now, so read the shape first.
 /// After a failure the caller still owns the tensor.
 /// @throws std::invalid_argument for another version, device, type, layout or alignment.
+/// @throws unsupported for a `producer`, if the driver is asynchronous and has no `join`.
 /// @throws error
 template <class T, dlpack_backend B>
   requires dlpack_element<std::remove_const_t<T>> && adopting_backend<B>
-[[nodiscard]] dlpack_buffer<T, B> from_dlpack(
-    DLManagedTensorVersioned* tensor, const B& policy,
-    [[maybe_unused]] const std::optional<queue_of<B>>& producer = {},
-    source_site where = source_site::here()) {
+[[nodiscard]] dlpack_buffer<T, B> from_dlpack(DLManagedTensorVersioned* tensor, const B& policy,
+                                              const std::optional<queue_of<B>>& producer = {},
+                                              source_site where = source_site::here()) {
   using element = std::remove_const_t<T>;
   detail::dlpack_demands wanted{dlpack_device(policy), {}, alignof(T), !std::is_const_v<T>};
   if constexpr (!std::same_as<element, std::byte>) wanted.type = dlpack_type<element>::value;
@@ -126,6 +126,8 @@ template <class T, dlpack_backend B>
 
   if constexpr (detail::extends_loans<detail::driver_of<B>>) {
     if (producer) policy.driver().join(*producer);
+  } else if (producer) {
+    detail::refuse_unless_synchronous<detail::driver_of<B>>();
   }
   // The keeper gets the tensor only when nothing can fail any more.
   const auto keeper =

@@ -105,6 +105,7 @@ inline std::vector<std::int64_t> strides_to_export(dlpack_axes shape,
 /// @throws std::invalid_argument if the tensor does not fit in the buffer, its type has another
 ///         size, or the consumer's stream is of another device.
 /// @throws coherence_error if a guard of the buffer is held.
+/// @throws unsupported for a `consumer`, if the driver is asynchronous and has no `fork`.
 /// @throws error
 template <dlpack_element T, dlpack_backend B>
 [[nodiscard]] DLManagedTensorVersioned* to_dlpack(buffer<T, B>&& from, const dlpack_extents& shape,
@@ -137,6 +138,8 @@ template <dlpack_element T, dlpack_backend B>
   if constexpr (detail::extends_loans<detail::driver_of<B>>) {
     ordered = options.consumer.has_value();
     if (ordered) made->loan.also_on(*options.consumer);
+  } else if (options.consumer) {
+    detail::refuse_unless_synchronous<detail::driver_of<B>>();
   }
   if (!ordered && !empty) from.policy().finish();
 
