@@ -103,7 +103,8 @@ void bad_handles_and_held_buffers_are_refused() {
   CHECK_THAT(other.ask({verb::import_doubles, 0, good}),
              ContainsSubstring("4 bytes, but these have 8"));
   CHECK_THAT(changed([](auto& f) { f.offset = 4; }), ContainsSubstring("do not lie within"));
-  CHECK_THAT(changed([](auto& f) { f.bytes = ~0ULL; }), ContainsSubstring("do not lie within"));
+  CHECK_THAT(changed([](auto& f) { f.bytes = ~3ULL; }), ContainsSubstring("do not lie within"));
+  CHECK_THAT(changed([](auto& f) { f.bytes = 6; }), ContainsSubstring("no whole number"));
   CHECK_THAT(changed([](auto& f) { f.offset = 1, f.bytes = 4; }), ContainsSubstring("aligned"));
   CHECK_THAT(changed([](auto& f) { f.allocation = {}; }), ContainsSubstring("IpcOpenMemHandle"));
   CHECK(other.ask({verb::count_bytes, 0, good}) == "4194304");

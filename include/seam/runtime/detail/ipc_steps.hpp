@@ -55,6 +55,10 @@ void check_handle(const ipc_fields& fields, std::size_t element_bytes, bool as_b
                                 std::to_string(element_bytes) +
                                 "; ask for the exporter's type, or for std::byte"};
   }
+  if (fields.bytes % element_bytes != 0) {
+    throw std::invalid_argument{"import_ipc: the handle's " + std::to_string(fields.bytes) +
+                                " bytes are no whole number of elements; check how it was sent"};
+  }
 }
 
 /// Another process's allocation and event, which stay open while this lives.
