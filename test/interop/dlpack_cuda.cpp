@@ -1,4 +1,5 @@
 #include "dlpack_cases.hpp"
+#include "support/child_process.hpp"
 #include "support/cuda_rig.hpp"
 
 namespace seam::test::dlpack_cuda {
@@ -37,6 +38,18 @@ TEST_CASE("managed and pinned tensors are imported by the policies that reach th
 }
 
 #ifdef SEAM_WITH_STANDIN_CUDA
+// Made before the runtime starts, and so destroyed after it has shut down.
+consumed_tensor kept_until_exit;
+
+TEST_CASE("a consumer may call the deleter at exit", "[cuda]") {
+  const child_outcome outcome = in_child([] {
+    const cuda_device_rig rig;
+    kept_until_exit.reset(to_dlpack(counting_buffer(8, rig.policy), {8}, {.consumer = nullptr}));
+  });
+  CHECK(outcome.status + outcome.signal == 0);
+  CHECK(outcome.errors.empty());
+}
+
 TEST_CASE("whichever driver call fails, the caller keeps its buffer or its tensor", "[cuda]") {
   const cuda_device_rig rig;
   const cuda_device_rig other;

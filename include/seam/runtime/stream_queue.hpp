@@ -73,7 +73,10 @@ class stream_queue {
     order(other, queue_);
   }
 
-  void join(stream other) { order(queue_, other); }
+  void join(stream other) {
+    if (!detail::runtimes_closed()) order(queue_, other);
+  }
+
   void join(const fence& mark) const { join(mark.event()); }
   void join(typename Api::event mark) const { follow(queue_, mark); }
 
