@@ -86,13 +86,16 @@ stored_tensor read_tensor(const std::string& name, const json& entry, std::size_
 
 std::vector<stored_tensor> parse_safetensors_header(std::string_view text, std::size_t data_bytes) {
   const json header = json::parse(text, nullptr, /*allow_exceptions=*/false);
-  if (!header.is_object()) throw std::invalid_argument{"its header is not a JSON object"};
+  // The parser takes a zero byte for the end, and would pass over whatever follows.
+  if (!header.is_object() || text.find('\0') != std::string_view::npos) {
+    throw std::invalid_argument{"its header is not a JSON object"};
+  }
   std::vector<stored_tensor> tensors;
   for (const auto& [name, entry] : header.items()) {
     if (name != "__metadata__") tensors.push_back(read_tensor(name, entry, data_bytes));
   }
 
-  // With no overlaps, a file cannot ask for more memory than its own size.
+  // With no overlaps, the tensors cannot take more memory than the file's size.
   std::ranges::sort(tensors, {}, [](const stored_tensor& each) {
     return std::tie(each.offset, each.bytes, each.name);
   });

@@ -69,6 +69,7 @@ DAMAGED = [
     (file_with(b""), "not a JSON object"),
     (file_with(b'{"a": '), "not a JSON object"),
     (file_with(b'{"\xff": 1}'), "not a JSON object"),
+    (file_with(b"{}\0hidden", b""), "not a JSON object"),
     (file_with(b"[" * 200_000 + b"]" * 200_000), "not a JSON object"),
     (file_with({"a": 1}), '"a" has no dtype'),
     (file_with({"a": entry(dtype=4)}), "has no dtype"),
