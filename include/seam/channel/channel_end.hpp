@@ -143,10 +143,11 @@ class channel_end {
   /// or else here, when there is nothing to do but wait. The caller takes a slot if this is true.
   template <awaited What>
   SEAM_DETAIL_ANYWHERE bool wait_for() noexcept {
-    if (!is_open()) return false;
-    if (!port_.template has<What>()) {
-      if (has_news_) publish();
-      if (!poll_for<What>()) return false;
+    // One branch for the usual case, since each costs a GPU's lone thread tens of cycles.
+    const bool ready = port_.template has<What>();
+    if (port_.state() != port_state::open || !ready) [[unlikely]] {
+      if (!is_open()) return false;
+      if (!ready && !poll_for<What>()) return false;
     }
     has_news_ = true;
     return true;
@@ -154,6 +155,7 @@ class channel_end {
 
   template <awaited What>
   SEAM_DETAIL_ANYWHERE bool poll_for() noexcept {
+    if (has_news_) publish();
     const std::uint64_t start = detail::clock_ns();
     // The time is read before the poll, so a thread that was only descheduled does not give up.
     for (std::uint64_t waited = 0;; waited = detail::clock_ns() - start) {

@@ -68,6 +68,9 @@ class channel_port {
   /// Polls a few times in a row, because the caller's look at the clock takes longer than a poll.
   template <awaited What>
   [[nodiscard]] SEAM_DETAIL_ANYWHERE bool poll() noexcept {
+#if defined(__CUDA_ARCH__)
+#pragma unroll 1  // Unrolled, the loops would crowd a message's path out of the instruction cache.
+#endif
     for (int left = 32; left > 0; --left) {
       refresh();
       if (has<What>()) return true;

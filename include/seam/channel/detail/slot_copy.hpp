@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <type_traits>
 
 #if defined(__CUDACC__) || defined(__HIP__)
 #define SEAM_DETAIL_ANYWHERE __attribute__((host)) __attribute__((device))
@@ -18,22 +19,29 @@ struct alignas(16) slot_word {
   std::uint64_t high;
 };
 
+/// As many bytes of a `T`. The type tells the compiler their alignment, because after
+/// `__builtin_assume_aligned` nvcc no longer keeps a message in registers.
+template <class T>
+struct __attribute__((may_alias)) message_word {
+  using unit = std::conditional_t<alignof(T) >= 4, std::uint32_t, std::byte>;
+  alignas(alignof(T) < 16 ? alignof(T) : 16) unit units[16 / sizeof(unit)];
+};
+
 /// Copies the words `first`, `first + step`, ... of a slot to the same places in `message`.
 template <class T>
 SEAM_DETAIL_ANYWHERE void read_slot(T& message, const std::byte* slot, unsigned first = 0,
                                     unsigned step = 1) noexcept {
   constexpr std::size_t words = sizeof(T) / sizeof(slot_word);
   constexpr std::size_t rest = sizeof(T) % sizeof(slot_word);
-  auto* const to =
-      static_cast<char*>(__builtin_assume_aligned(__builtin_addressof(message), alignof(T)));
+  auto* const to = reinterpret_cast<message_word<T>*>(__builtin_addressof(message));
   const auto* const from = reinterpret_cast<const slot_word*>(slot);
   for (std::size_t i = first; i + 1 <= words; i += step) {
     const slot_word word = from[i];
-    __builtin_memcpy(to + i * sizeof word, &word, sizeof word);
+    to[i] = __builtin_bit_cast(message_word<T>, word);
   }
   if (rest != 0 && first == 0) {
     const slot_word word = from[words];
-    __builtin_memcpy(to + words * sizeof word, &word, rest);
+    __builtin_memcpy(to + words, &word, rest);
   }
 }
 
@@ -43,17 +51,15 @@ SEAM_DETAIL_ANYWHERE void write_slot(std::byte* slot, const T& message, unsigned
                                      unsigned step = 1) noexcept {
   constexpr std::size_t words = sizeof(T) / sizeof(slot_word);
   constexpr std::size_t rest = sizeof(T) % sizeof(slot_word);
-  const auto* const from =
-      static_cast<const char*>(__builtin_assume_aligned(__builtin_addressof(message), alignof(T)));
+  const auto* const from = reinterpret_cast<const message_word<T>*>(__builtin_addressof(message));
   auto* const to = reinterpret_cast<slot_word*>(slot);
   for (std::size_t i = first; i + 1 <= words; i += step) {
-    slot_word word;
-    __builtin_memcpy(&word, from + i * sizeof word, sizeof word);
-    to[i] = word;
+    const message_word<T> word = from[i];
+    to[i] = __builtin_bit_cast(slot_word, word);
   }
   if (rest != 0 && first == 0) {
     slot_word word{};
-    __builtin_memcpy(&word, from + words * sizeof word, rest);
+    __builtin_memcpy(&word, from + words, rest);
     to[words] = word;
   }
 }
