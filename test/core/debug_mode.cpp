@@ -1,7 +1,7 @@
 // libstdc++'s debug mode holds iterators to all that they claim. It changes the ABI, so no Catch2.
 #include <seam/seam.hpp>
 
-static_assert(std::random_access_iterator<seam::detail::no_init_iterator>);
+static_assert(std::random_access_iterator<seam::detail::no_init_iterator<int>>);
 
 int main() try {
   auto values = seam::make_vector_for_overwrite<int>(10, seam::host{});
