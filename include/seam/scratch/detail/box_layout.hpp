@@ -10,6 +10,13 @@
 
 namespace seam::detail {
 
+/// Boxes of one shape in consecutive planes. The pitches are from one to the next, in bytes.
+struct box_stack {
+  std::size_t count = 1;
+  std::size_t array_pitch = 0;
+  std::size_t slot_pitch = 0;
+};
+
 /// Cuts the copy of one tile into boxes. It knows neither the rank nor the element at compile time,
 /// so that one engine serves every pad.
 class box_layout {
@@ -64,7 +71,14 @@ class box_layout {
 
   template <class Visit>
   void for_each_box(Visit&& visit) const {
-    walk(0, {.slot_offset = slot_start_, .rows = 1}, visit);
+    const auto one = [&](const strided_box& box, const box_stack& /*stack*/) { visit(box); };
+    walk<false>(0, {.slot_offset = slot_start_, .rows = 1}, {}, one);
+  }
+
+  /// The same for a device, which copies a stack at once: `visit(first_box, stack)`.
+  template <class Visit>
+  void for_each_stack(Visit&& visit) const {
+    walk<true>(0, {.slot_offset = slot_start_, .rows = 1}, {}, visit);
   }
 
  private:
@@ -110,15 +124,19 @@ class box_layout {
     return phase < along.limit ? phase : period - edge - phase;
   }
 
-  template <class Visit>
-  void walk(std::size_t d, const strided_box& outer, Visit& visit) const {
+  template <bool Stacks, class Visit>
+  void walk(std::size_t d, const strided_box& outer, box_stack stack, Visit& visit) const {
     const axis& along = axes_[d];
     // What lies before the array comes last. Scattered reads of it would stop a file's read-ahead.
     std::size_t done = along.first < 0 ? static_cast<std::size_t>(-along.first) : 0;
     for (std::size_t left = along.count; left != 0;) {
       if (done == along.count) done = 0;
       run part = run_at(along, done);
-      if (d + 2 < rank_) part.length = 1;
+      if (Stacks && d + 3 == rank_) {
+        stack = {part.length, along.array_stride, along.slot_stride};
+      } else if (d + 2 < rank_) {
+        part.length = 1;
+      }
       strided_box box = outer;
       box.array_offset += part.from * along.array_stride;
       box.slot_offset += done * along.slot_stride;
@@ -126,12 +144,12 @@ class box_layout {
       done += part.length;
       left -= part.length;
       if (d + 1 >= smaller(rank_, max_rank)) {  // The bound spares g++ 13 a false warning.
-        visit(with_width(box, part.length * along.slot_stride));
+        visit(with_width(box, part.length * along.slot_stride), stack);
       } else {
         box.rows = part.length;
         box.array_pitch = along.array_stride;
         box.slot_pitch = along.slot_stride;
-        walk(d + 1, box, visit);
+        walk<Stacks>(d + 1, box, stack, visit);
       }
     }
   }

@@ -8,6 +8,7 @@
 #include <seam/core/box_copy.hpp>
 #include <seam/core/detail/copy_claim.hpp>
 #include <seam/core/detail/device_copy.hpp>
+#include <seam/scratch/detail/box_layout.hpp>
 #include <seam/scratch/strided_box.hpp>
 
 namespace seam::detail {
@@ -50,11 +51,21 @@ device_array device_array_of() noexcept {
   }
 }
 
-/// Adds one box of a tile to `boxes`, as a further row or plane of an earlier one if it can be.
-inline void add_box(std::vector<box_copy>& boxes, const strided_box& box, bool pull) {
-  const box_place array{box.array_offset, box.array_pitch};
-  const box_place slot{box.slot_offset, box.slot_pitch};
-  const box_copy next{pull ? slot : array, pull ? array : slot, box.row_bytes, box.rows};
+/// A stack of boxes as one copy. Where each is a single row, the stack's planes are its rows.
+inline box_copy copy_of(const strided_box& box, const box_stack& stack, bool pull) noexcept {
+  const bool flat = box.rows == 1 && stack.count != 1;
+  const auto place = [&](std::size_t offset, std::size_t row_pitch, std::size_t plane_pitch) {
+    return flat ? box_place{offset, plane_pitch} : box_place{offset, row_pitch, plane_pitch};
+  };
+  const box_place array = place(box.array_offset, box.array_pitch, stack.array_pitch);
+  const box_place slot = place(box.slot_offset, box.slot_pitch, stack.slot_pitch);
+  return {pull ? slot : array, pull ? array : slot, box.row_bytes, flat ? stack.count : box.rows,
+          flat ? 1 : stack.count};
+}
+
+/// Adds a copy to `boxes`, as a further row or plane of an earlier one if it can be.
+inline void add_box(std::vector<box_copy>& boxes, const box_copy& next) {
+  if (next.planes != 1) return boxes.push_back(next);
   // A plane of a tile whose halo leaves the array is several boxes, so look back that far.
   constexpr std::size_t look_back = 32;
   for (std::size_t back = 1; back <= smaller(boxes.size(), look_back); ++back) {

@@ -90,12 +90,13 @@ class slot_transfer final : public tile_job, public transfer_for<driver_of<B>> {
     bool constant = false;
     std::size_t begin = max_bytes;
     std::size_t end = 0;
-    this->for_each_box([&](const strided_box& box) {
+    this->layout_.for_each_stack([&](const strided_box& box, const box_stack& stack) {
       constant = constant || box.constant;
       if (box.constant) return;
-      add_box(boxes, box, this->is_pull());
+      add_box(boxes, copy_of(box, stack, this->is_pull()));
       begin = smaller(begin, box.array_offset);
-      end = larger(end, box.array_offset + (box.rows - 1) * box.array_pitch + box.row_bytes);
+      const std::size_t last_plane = box.array_offset + (stack.count - 1) * stack.array_pitch;
+      end = larger(end, last_plane + (box.rows - 1) * box.array_pitch + box.row_bytes);
     });
     const auto part = image();
     driver_traits<driver_of<B>>::check_queue(part.target->owner.driver);

@@ -101,15 +101,19 @@ void buffers_are_sources_and_targets_of_tiles() {
   add_to(rig, to, 3);
   CHECK(contents(to) == counting(from.size(), 6));
 
-  const std::vector<int> same = counting(from.size(), 1);
-  for (const boundary rule : {boundary::clamp, boundary::wrap, boundary::constant}) {
-    const tiling<3> wider = tiles.with_halo({1, 2, 1}, rule);
-    scratchpad on_device{tiled_array{std::as_const(from), wider, -5}, 1, rig.policy};
+  const std::vector<int> same = counting(from.size(), 6);
+  const auto check_pulls = [&](const auto& wider) {
+    scratchpad on_device{tiled_array{std::as_const(to), wider, -5}, 1, rig.policy};
     scratchpad on_host{tiled_array{same, wider, -5}, 1, host{}, inline_engine{}};
-    for (const std::size_t index : {0U, 7U}) {
+    for (const std::size_t index : {std::size_t{0}, wider.count() - 1}) {
       CHECK(contents(on_device.pull_now(index).map(read_only)) ==
             contents(on_host.pull_now(index).map(read_only)));
     }
+  };
+  for (const boundary rule :
+       {boundary::clamp, boundary::wrap, boundary::constant, boundary::reflect, boundary::mirror}) {
+    check_pulls(tiles.with_halo({1, 2, 1}, rule));
+    check_pulls(tiling<4>{{2, 3, 7, 8}, {1, 3, 1, 8}}.with_halo({1, 4, 0, 0}, rule));
   }
 }
 
