@@ -1,5 +1,9 @@
 #pragma once
 
+#if defined(_WIN32)
+#error "seam: cuda_gdr needs POSIX; use cuda_device or cuda_pinned"
+#endif
+
 #include <cstdint>
 #include <memory>
 #include <string>
