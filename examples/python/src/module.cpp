@@ -1,5 +1,6 @@
 // The Python module `seam`. docs/python.md is its manual.
 #include <cstdint>
+#include <exception>
 #include <filesystem>
 #include <optional>
 #include <span>
@@ -123,10 +124,27 @@ void bind_tensor(nb::module_& module) {
       });
 }
 
+/// A message may quote a path or a header, whose bytes need not be UTF-8.
+void translate(const std::exception_ptr& thrown, void* error_type) {
+  const auto raise = [](void* type, std::string_view message) {
+    const nb::object text =
+        nb::bytes{message.data(), message.size()}.attr("decode")("utf-8", "backslashreplace");
+    PyErr_SetObject(static_cast<PyObject*>(type), text.ptr());
+  };
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const error& failure) {
+    raise(error_type, failure.what());
+  } catch (const std::invalid_argument& failure) {
+    raise(PyExc_ValueError, failure.what());
+  }
+}
+
 void bind(nb::module_& module) {
   module.doc() = "Moves arrays and safetensors files to a GPU at the speed of the link.";
   // Later translators are tried first.
   const nb::exception<error> failure{module, "Error", PyExc_RuntimeError};
+  nb::register_exception_translator(translate, failure.ptr());
   const nb::exception<unsupported> missing{module, "Unsupported", failure};
   bind_tensor(module);
   module.def(

@@ -47,6 +47,15 @@ def test_a_file_may_hold_no_tensor(device, tmp_path):
     assert seam.load_safetensors(str(tmp_path / "none.safetensors"), device) == {}
 
 
+def test_an_error_names_a_path_that_is_not_utf8(device, tmp_path):
+    path = tmp_path / "gr\udcf6\udcdfe"
+    with pytest.raises(seam.Error, match=r"gr\\xf6\\xdfe"):
+        seam.load_safetensors(path, device)
+    path.write_bytes(b"short")
+    with pytest.raises(ValueError, match=r"gr\\xf6\\xdfe.*shorter than 8 bytes"):
+        seam.load_safetensors(path, device)
+
+
 def file_with(header, data=bytes(8)):
     text = header if isinstance(header, bytes) else json.dumps(header).encode()
     return struct.pack("<Q", len(text)) + text + data
