@@ -14,7 +14,8 @@ import bench_headline
 from bench_plots import plot
 from bench_rows import SECONDS, Row, fastest, read
 
-NOTES = ("held_over_peak", "cpu_us", "bytes_moved_in_loop", "growth", "allowed", "p99_us")
+NOTES = ("held_over_peak", "cpu_us", "bytes_moved_in_loop", "growth", "allowed", "p99_us",
+         "busy_cores", "resident_growth", "gpu_growth", "messages", "upload_GB_per_s")
 
 
 def baselines_of(row: Row, rows: list[Row]) -> list[Row]:
