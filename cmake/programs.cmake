@@ -30,6 +30,13 @@ set(SEAM_MPI_ENVIRONMENT OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM
     OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe
     OMPI_MCA_btl=self,vader OMPI_MCA_btl_tcp_if_include=lo OMPI_MCA_oob_tcp_if_include=lo)
 
+if(SEAM_SANITIZE)
+  # Tests ask for absurd sizes, and expect out_of_memory.
+  set(SEAM_SANITIZER_ENVIRONMENT ASAN_OPTIONS=allocator_may_return_null=1
+      TSAN_OPTIONS=allocator_may_return_null=1:suppressions=${PROJECT_SOURCE_DIR}/test/support/races.supp
+      LSAN_OPTIONS=suppressions=${PROJECT_SOURCE_DIR}/test/support/leaks.supp:print_suppressions=0)
+endif()
+
 # Adds every folder below the calling one that has a CMakeLists.txt, those named here first.
 function(seam_add_subfolders)
   file(GLOB lists CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */CMakeLists.txt)
@@ -85,13 +92,7 @@ function(seam_add_run name target)
       set_property(TEST ${name}.strict APPEND PROPERTY LABELS extended)
     endif()
   endif()
-  if(SEAM_SANITIZE)
-    # Tests ask for absurd sizes, and expect out_of_memory.
-    set(support ${PROJECT_SOURCE_DIR}/test/support)
-    list(APPEND arg_ENVIRONMENT ASAN_OPTIONS=allocator_may_return_null=1
-         TSAN_OPTIONS=allocator_may_return_null=1:suppressions=${support}/races.supp
-         LSAN_OPTIONS=suppressions=${support}/leaks.supp:print_suppressions=0)
-  endif()
+  list(APPEND arg_ENVIRONMENT ${SEAM_SANITIZER_ENVIRONMENT})
   set_tests_properties(${entries} PROPERTIES LABELS "${arg_LABELS}")
   set_tests_properties(${entries} ${twin} PROPERTIES
                        SKIP_RETURN_CODE 4 TIMEOUT ${arg_TIMEOUT} ENVIRONMENT "${arg_ENVIRONMENT}")

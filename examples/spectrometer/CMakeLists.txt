@@ -14,5 +14,5 @@ foreach(backend IN ITEMS host cl_buffer cl_svm cuda_gdr cuda_device cuda_pinned 
   add_test(NAME example.spectrometer.${backend}
            COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check.py $<TARGET_FILE:spectrometer> ${backend})
   set_tests_properties(example.spectrometer.${backend} PROPERTIES LABELS example SKIP_RETURN_CODE 4
-                       TIMEOUT ${SEAM_TIMEOUT})
+                       TIMEOUT ${SEAM_TIMEOUT} ENVIRONMENT "${SEAM_SANITIZER_ENVIRONMENT}")
 endforeach()
