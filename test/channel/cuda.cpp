@@ -52,6 +52,11 @@ struct cuda_rig {
 
   static Policy open_policy() {
     const char* const name = std::is_same_v<Policy, cuda_gdr> ? "cuda_gdr" : "cuda_pinned";
+#ifdef __SANITIZE_THREAD__
+    if (std::is_same_v<Policy, cuda_gdr>) {
+      SKIP("ThreadSanitizer cannot pair a release and an acquire at two addresses of one word");
+    }
+#endif
 #ifndef SEAM_WITH_STANDIN_CUDA
     static const Policy keeps_vulkan_open = open_or_skip<Policy>(name);
 #endif
