@@ -5,9 +5,12 @@ target_link_libraries(fault_sweep PUBLIC seam_settings standin Catch2::Catch2)
 seam_add_test(faults_host SOURCES host.cpp LIBRARIES fault_sweep LABELS standin faults)
 seam_add_test(faults_opencl SOURCES opencl.cpp opencl_calls.cpp NEEDS standin_opencl
               LIBRARIES fault_sweep LABELS standin faults)
-string(COMPARE NOTEQUAL "${SEAM_SANITIZE}" "" sanitized)
+if(SEAM_SANITIZE)
+  # This sweep is the longest, and ThreadSanitizer makes it twenty times as long.
+  set(sanitized DEFINITIONS SEAM_SANITIZED TIMEOUT 3000)
+endif()
 seam_add_test(faults_cuda SOURCES cuda.cpp cuda_order.cpp NEEDS standin_vulkan LIBRARIES fault_sweep
-              DEFINITIONS $<$<BOOL:${sanitized}>:SEAM_SANITIZED> LABELS standin faults)
+              ${sanitized} LABELS standin faults)
 seam_add_test(faults_hip SOURCES hip.cpp NEEDS standin_hip LIBRARIES fault_sweep
               LABELS standin faults)
 seam_add_test(faults_adaptors SOURCES adaptors.cpp NEEDS standin_opencl OPTIONAL standin_vulkan
