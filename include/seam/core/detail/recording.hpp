@@ -1,7 +1,7 @@
 #pragma once
 
 #include <cstddef>
-#include <map>
+#include <unordered_map>
 #include <utility>
 #include <vector>
 
@@ -84,7 +84,7 @@ class recording {
     std::vector<handover> loans;
   };
 
-  std::map<void*, used_block> blocks_;
+  std::unordered_map<void*, used_block> blocks_;  // A std::map crashes hipcc 5.2.
   std::vector<void*> queues_;
 };
 
