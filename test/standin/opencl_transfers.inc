@@ -20,6 +20,14 @@ cl_int copy(const char* name, cl_mem from, cl_mem to, std::size_t bytes, request
   return call.enqueue(wanted, submit);
 }
 
+/// NVIDIA's runtime wants all of the row, or of the plane, in which a rectangle ends.
+bool ends_whole(cl_mem handle, const size_t* origin, const size_t* region, size_t row,
+                size_t slice) {
+  std::size_t bytes = 0;
+  REAL(clGetMemObjectInfo)(handle, CL_MEM_SIZE, sizeof bytes, &bytes, nullptr);
+  return (slice != 0 ? (origin[2] + region[2]) * slice : (origin[1] + region[1]) * row) <= bytes;
+}
+
 }  // namespace
 
 extern "C" {
@@ -80,6 +88,10 @@ cl_int clEnqueueCopyBufferRect(cl_command_queue queue, cl_mem from, cl_mem to,
                                const size_t* region, size_t from_row, size_t from_slice,
                                size_t to_row, size_t to_slice, cl_uint count, const cl_event* list,
                                cl_event* event) {
+  if (!ends_whole(from, from_origin, region, from_row, from_slice) ||
+      !ends_whole(to, to_origin, region, to_row, to_slice)) {
+    return CL_INVALID_VALUE;
+  }
   return copy(__func__, from, to, volume(region), {queue, count, list, event}, [&](auto... sync) {
     return REAL(clEnqueueCopyBufferRect)(queue, from, to, from_origin, to_origin, region, from_row,
                                          from_slice, to_row, to_slice, sync...);

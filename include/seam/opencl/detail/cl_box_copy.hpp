@@ -48,32 +48,53 @@ inline void cl_copy_run(cl_command_queue queue, cl_mem to, std::size_t to_offset
   cl_check(code, "clEnqueueCopyBuffer");
 }
 
+/// Whether the row or the plane in which a box ends lies whole in its buffer. NVIDIA's runtime
+/// refuses a rectangular copy otherwise, though all the bytes to be copied are there.
+inline bool cl_ends_whole(cl_mem buffer, const box_place& side, const box_copy& box) {
+  const auto bytes = cl_memory_property<std::size_t>(buffer, CL_MEM_SIZE);
+  const bool flat = box.planes == 1;
+  const std::size_t pitch = flat ? side.row_pitch : side.plane_pitch;
+  return side.offset / pitch + (flat ? box.rows : box.planes) <= bytes / pitch;
+}
+
+inline void cl_copy_rectangle(cl_command_queue queue, cl_mem to, cl_mem from, const box_copy& box) {
+  const auto plane_pitch = [&](const box_place& side) {
+    return box.planes != 1 ? side.plane_pitch : 0;
+  };
+  const auto origin = [&](const box_place& side) {
+    const std::size_t plane = box.planes != 1 ? side.offset / side.plane_pitch : 0;
+    const std::size_t rest = side.offset - plane * side.plane_pitch;
+    return std::array{rest % side.row_pitch, rest / side.row_pitch, plane};
+  };
+  const std::size_t size[3]{box.row_bytes, box.rows, box.planes};
+  cl_check(clEnqueueCopyBufferRect(queue, from, to, origin(box.from).data(), origin(box.to).data(),
+                                   size, box.from.row_pitch, plane_pitch(box.from),
+                                   box.to.row_pitch, plane_pitch(box.to), 0, nullptr, nullptr),
+           "clEnqueueCopyBufferRect");
+}
+
 /// Within one buffer, a rectangular copy needs the same pitches on both sides.
 inline void cl_copy_box(cl_command_queue queue, cl_mem to, cl_mem from, const box_copy& box) {
+  const auto copy = [&](const box_copy& part) { cl_copy_box(queue, to, from, part); };
   if (box.rows == 1 || (to == from && box.to.row_pitch != box.from.row_pitch)) {
     return box.for_each_row([&](std::size_t target, std::size_t source) {
       cl_copy_run(queue, to, target, from, source, box.row_bytes);
     });
   }
-  const auto enqueue = [&](const box_copy& part) {
-    const auto plane_pitch = [&](const box_place& side) {
-      return part.planes != 1 ? side.plane_pitch : 0;
-    };
-    const auto origin = [&](const box_place& side) {
-      const std::size_t plane = part.planes != 1 ? side.offset / side.plane_pitch : 0;
-      const std::size_t rest = side.offset - plane * side.plane_pitch;
-      return std::array{rest % side.row_pitch, rest / side.row_pitch, plane};
-    };
-    const std::size_t size[3]{part.row_bytes, part.rows, part.planes};
-    cl_check(
-        clEnqueueCopyBufferRect(queue, from, to, origin(part.from).data(), origin(part.to).data(),
-                                size, part.from.row_pitch, plane_pitch(part.from),
-                                part.to.row_pitch, plane_pitch(part.to), 0, nullptr, nullptr),
-        "clEnqueueCopyBufferRect");
-  };
-  const bool whole =
-      box.has_regular_planes() && (to != from || box.to.plane_pitch == box.from.plane_pitch);
-  whole ? enqueue(box) : box.for_each_plane(enqueue);
+  const bool flat = box.planes == 1;
+  if (!box.has_regular_planes() ||
+      (!flat && to == from && box.to.plane_pitch != box.from.plane_pitch)) {
+    return box.for_each_plane(copy);
+  }
+  if (cl_ends_whole(to, box.to, box) && cl_ends_whole(from, box.from, box)) {
+    return cl_copy_rectangle(queue, to, from, box);
+  }
+  // The last row or plane goes by itself.
+  box_copy rest = box;
+  box_copy last = flat ? box.moved(0, --rest.rows) : box.moved(--rest.planes, 0);
+  (flat ? last.rows : last.planes) = 1;
+  copy(rest);
+  copy(last);
 }
 
 inline void cl_copy_boxes(cl_command_queue queue, const cl_copy_end& to, const cl_copy_end& from,

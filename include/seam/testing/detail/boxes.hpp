@@ -75,6 +75,14 @@ void boxes_move_only_their_elements() {
   const box<3> first{large, {0, 0, 0}, {7, 6, 1}};
   copy_async(to.slice(last), to.slice(first)).wait();
   CHECK(contents(to) == with_box(counting(336), first, places_of(last)));
+  // An array behind a header ends with its buffer, but not at a multiple of its pitches.
+  auto headed = counting_buffer(3 + from.size(), rig.policy);
+  const box<3> corner{small_cube, {1, 2, 3}, {3, 3, 3}};
+  const box<3> start{small_cube, {0, 0, 0}, {3, 3, 3}};
+  seam::copy(from.slice(start), headed.slice(3, from.size()).slice(corner));
+  std::vector<int> behind(from.size());
+  seam::copy(headed.slice(3, from.size()), behind);
+  CHECK(behind == with_box(counting(from.size(), 3), corner, places_of(start)));
   // Axes of length 1 need not match.
   const box<3> upright{small_cube, {0, 0, 1}, {4, 5, 1}};
   const box<3> flat{large, {6, 0, 0}, {1, 4, 5}};
