@@ -92,6 +92,14 @@ function(seam_add_run name target)
       set_property(TEST ${name}.strict APPEND PROPERTY LABELS extended)
     endif()
   endif()
+  # Examples write files under fixed names, and CTest runs an entry beside its twins.
+  if("example" IN_LIST arg_LABELS)
+    foreach(entry IN LISTS entries twin)
+      file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/run/${entry})
+      set_tests_properties(${entry} PROPERTIES WORKING_DIRECTORY
+                           ${CMAKE_CURRENT_BINARY_DIR}/run/${entry})
+    endforeach()
+  endif()
   list(APPEND arg_ENVIRONMENT ${SEAM_SANITIZER_ENVIRONMENT})
   set_tests_properties(${entries} PROPERTIES LABELS "${arg_LABELS}")
   set_tests_properties(${entries} ${twin} PROPERTIES
