@@ -14,11 +14,7 @@
 #include <seam/core/detail/internals.hpp>
 #include <seam/platform/polling.hpp>
 
-#if defined(__CUDACC__) || defined(__HIP__)
-#define SEAM_DETAIL_ANYWHERE __attribute__((host)) __attribute__((device))
-#else
-#define SEAM_DETAIL_ANYWHERE
-#endif
+#include <seam/platform/anywhere.inc>
 
 namespace seam {
 

@@ -3,11 +3,7 @@
 #include <cstddef>
 #include <type_traits>
 
-#if defined(__CUDACC__) || defined(__HIP__)
-#define SEAM_DETAIL_ANYWHERE __attribute__((host)) __attribute__((device))
-#else
-#define SEAM_DETAIL_ANYWHERE
-#endif
+#include <seam/platform/anywhere.inc>
 
 namespace seam {
 

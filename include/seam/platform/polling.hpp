@@ -9,11 +9,7 @@
 #include <hip/hip_runtime.h>
 #endif
 
-#if defined(__CUDACC__) || defined(__HIP__)
-#define SEAM_DETAIL_ANYWHERE __attribute__((host)) __attribute__((device))
-#else
-#define SEAM_DETAIL_ANYWHERE
-#endif
+#include <seam/platform/anywhere.inc>
 
 // Waiting for a word that another processor writes, on a CPU, an NVIDIA GPU or an AMD GPU. On an
 // AMD GPU the compiler's atomics have system scope already.

@@ -5,6 +5,8 @@
 #include <memory>
 #include <utility>
 
+#include <seam/core/size.hpp>
+
 // What a channel asks of a driver: `channel_memory allocate_channel(const channel_layout&)`.
 //
 // Each side has an *inbox*, which it reads and the other side writes. An inbox is a header and then
@@ -18,6 +20,14 @@ inline constexpr std::size_t inbox_owner_offset = inbox_alignment;
 inline constexpr std::size_t inbox_header_bytes = 2 * inbox_alignment;
 /// A slot is a whole number of these, so that no two share a CPU's cache line.
 inline constexpr std::size_t slot_alignment = 64;
+
+constexpr std::size_t slot_bytes(std::size_t message_bytes) noexcept {
+  return round_up(message_bytes, slot_alignment);
+}
+
+/// The same as a constant, which kernels may use too.
+template <class Message>
+inline constexpr std::size_t slot_bytes_of = slot_bytes(sizeof(Message));
 
 struct channel_layout {
   std::uint32_t depth = 0;
@@ -34,8 +44,7 @@ struct channel_layout {
 
  private:
   [[nodiscard]] std::size_t inbox_for(std::size_t message_bytes) const noexcept {
-    const std::size_t lines = (message_bytes + slot_alignment - 1) / slot_alignment * slot_count;
-    return inbox_header_bytes + (lines + lines % 2) * slot_alignment;
+    return inbox_header_bytes + round_up(slot_bytes(message_bytes) * slot_count, inbox_alignment);
   }
 };
 

@@ -6,11 +6,7 @@
 #include <seam/channel/detail/channel_memory.hpp>
 #include <seam/platform/polling.hpp>
 
-#if defined(__CUDACC__) || defined(__HIP__)
-#define SEAM_DETAIL_ANYWHERE __attribute__((host)) __attribute__((device))
-#else
-#define SEAM_DETAIL_ANYWHERE
-#endif
+#include <seam/platform/anywhere.inc>
 
 // The protocol, which is the same for both sides. opencl/cl_channel.hpp repeats it in OpenCL C.
 namespace seam::detail {
@@ -103,10 +99,9 @@ class channel_port {
  private:
   template <class T>
   SEAM_DETAIL_ANYWHERE std::byte* take_slot(std::byte* box, std::uint32_t& count) const noexcept {
-    constexpr std::size_t lines = (sizeof(T) + slot_alignment - 1) / slot_alignment;
     const std::size_t index = count & slot_mask_;
     count = (count + 1) & count_mask;
-    return box + inbox_header_bytes + index * lines * slot_alignment;
+    return box + inbox_header_bytes + index * slot_bytes_of<T>;
   }
 
   std::byte* inbox_;

@@ -4,11 +4,7 @@
 #include <cstdint>
 #include <type_traits>
 
-#if defined(__CUDACC__) || defined(__HIP__)
-#define SEAM_DETAIL_ANYWHERE __attribute__((host)) __attribute__((device))
-#else
-#define SEAM_DETAIL_ANYWHERE
-#endif
+#include <seam/platform/anywhere.inc>
 
 // How a kernel copies a message, alone or with the other threads of its block.
 namespace seam::detail {
