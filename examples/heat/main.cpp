@@ -1,7 +1,7 @@
 // Heat flows through a cube that is split into subdomains, within a process and between MPI ranks.
 // The part to read is subdomain.hpp, and then simulation.hpp.
 #include "heat/job.hpp"
-#include "support/number_option.hpp"
+#include "support/command_line.hpp"
 #include "support/portable/run.hpp"
 
 #ifdef SEAM_WITH_MPI
@@ -64,17 +64,16 @@ void leave(const heat::process& /*self*/, int /*status*/) {}
 
 int simulate(job& work, int count, char** words) try {
   std::string_view backend;
-  for (int i = 1; i < count; i += 2) {
-    const std::string_view word = words[i];
-    const std::string_view value = i + 1 < count ? words[i + 1] : "";
+  for (command_line line{count, words}; line.next();) {
+    const std::string& word = line.word();
     if (word == "--size") {
-      work.size = number_option(word, value, 1, 1024);
+      work.size = line.number(1, 1024);
     } else if (word == "--steps") {
-      work.steps = number_option(word, value, 1, 1'000'000'000);
+      work.steps = line.number(1, 1'000'000'000);
     } else if (word == "--parts") {
-      work.parts = number_option(word, value, 1, 1024);
-    } else if (word == "--backend" && !value.empty()) {
-      backend = value;
+      work.parts = line.number(1, 1024);
+    } else if (word == "--backend") {
+      backend = line.value();
     } else {
       std::fprintf(word == "--help" ? stdout : stderr, usage, backend_names);
       return word == "--help" ? 0 : 1;

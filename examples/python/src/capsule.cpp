@@ -8,6 +8,7 @@
 #include <nanobind/stl/pair.h>
 
 #include "device.hpp"
+#include "without_gil.hpp"
 
 namespace seam::python {
 namespace nb = nanobind;
@@ -48,10 +49,7 @@ nb::object make_capsule(const tensor& shared, Managed fields) {
 nb::object ask_for_capsule(nb::handle array) {
   const auto [kind, ordinal] = nb::cast<std::pair<int, int>>(array.attr("__dlpack_device__")());
   const DLDevice device{static_cast<DLDeviceType>(kind), ordinal};
-  const auto stream = [&] {
-    const nb::gil_scoped_release released;  // Opening a GPU takes a while.
-    return stream_of(device);
-  }();
+  const auto stream = without_gil([&] { return stream_of(device); });  // It may open the GPU.
   try {
     return array.attr("__dlpack__")(
         "stream"_a = stream,

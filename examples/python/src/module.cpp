@@ -21,6 +21,7 @@
 #include "capsule.hpp"
 #include "device.hpp"
 #include "element_types.hpp"
+#include "without_gil.hpp"
 
 namespace seam::python {
 namespace nb = nanobind;
@@ -29,12 +30,6 @@ using namespace nb::literals;
 namespace {
 
 using int_pair = std::pair<int, int>;
-
-template <class Work>
-auto without_gil(Work work) {
-  const nb::gil_scoped_release released;
-  return work();
-}
 
 /// Takes a string, or a `torch.device`.
 DLDevice device_from(nb::handle device) {
