@@ -61,15 +61,21 @@ void copy_tile(cudaPitchedPtr to, cudaPitchedPtr from, cudaStream_t stream) {
   check(cudaMemcpy3DAsync(&copy, stream));
 }
 
-void step_by_hand(word* from, word* to, const lane& on) {
+/// What the output's slot holds before a step. A pipeline zeroes it.
+enum class blank_slot { stale, zeroed };
+
+void step_by_hand(word* from, word* to, const lane& on, blank_slot blank) {
   copy_tile(in_slot(on.in.get()), in_array(from), on.stream.get());
+  if (blank == blank_slot::zeroed) {
+    check(cudaMemsetAsync(on.out.get(), 0, slot_words * sizeof(word), on.stream.get()));
+  }
   check(cudaMemcpyAsync(on.out.get(), on.in.get(), slot_words * sizeof(word),
                         cudaMemcpyDeviceToDevice, on.stream.get()));
   copy_tile(in_array(to), in_slot(on.out.get()), on.stream.get());
 }
 
 /// The streams take the tiles in turn.
-sweep on_streams(std::size_t streams) {
+sweep on_streams(std::size_t streams, blank_slot blank = blank_slot::stale) {
   const auto lanes = std::make_shared<std::vector<lane>>();
   while (lanes->size() < streams) lanes->emplace_back(slot_words);
   return [=](arrays& data) {
@@ -79,7 +85,7 @@ sweep on_streams(std::size_t streams) {
         for (std::size_t x = 0; x < edge; x += width) {
           const std::size_t corner = (z * edge + y) * edge + x;
           step_by_hand(data.raw_source + corner, data.raw_target + corner,
-                       (*lanes)[tile++ % streams]);
+                       (*lanes)[tile++ % streams], blank);
         }
       }
     }
@@ -117,6 +123,8 @@ const rows added{[] {
   require_gpu();
   add("baseline_one_stream", [](const cuda_device& /*gpu*/) { return on_streams(1); });
   add("baseline_four_streams", [](const cuda_device& /*gpu*/) { return on_streams(4); });
+  add("by_hand_with_zeros",
+      [](const cuda_device& /*gpu*/) { return on_streams(1, blank_slot::zeroed); });
   add("seam", [](const cuda_device& gpu) { return with_slots_of(gpu); });
   add("seam_pool", [](const cuda_device& gpu) { return with_slots_of(seam::pool{gpu}); });
 }};
