@@ -1,8 +1,11 @@
 #pragma once
 
+#include <atomic>
+#include <concepts>
 #include <condition_variable>
 #include <cstddef>
 #include <mutex>
+#include <thread>
 
 namespace seam::detail {
 
@@ -28,9 +31,13 @@ class chunk_ring {
 
   /// Waits until the slot of chunk `number` is free; false if the ring was closed first.
   [[nodiscard]] bool wait_for_room(std::size_t number) {
-    std::unique_lock lock{mutex_};
-    changed_.wait(
-        lock, [&] { return closed_ || layout_.group_end(number) - freed_ <= layout_.chunks(); });
+    const auto decided = [&] {
+      return closed_ || layout_.group_end(number) - freed_ <= layout_.chunks();
+    };
+    if (!comes_soon(decided)) {
+      std::unique_lock lock{mutex_};
+      changed_.wait(lock, decided);
+    }
     return !closed_;
   }
 
@@ -38,9 +45,11 @@ class chunk_ring {
   /// of that, so it is polled. Returns how many chunks are filled from that one on.
   template <class GivesUp>
   [[nodiscard]] std::size_t wait_for_chunk(std::size_t number, GivesUp gives_up) {
-    std::unique_lock lock{mutex_};
     const auto decided = [&] { return closed_ || number < filled_; };
-    while (!changed_.wait_for(lock, std::chrono::milliseconds{50}, decided) && !gives_up()) {
+    if (!comes_soon(decided)) {
+      std::unique_lock lock{mutex_};
+      while (!changed_.wait_for(lock, std::chrono::milliseconds{50}, decided) && !gives_up()) {
+      }
     }
     return filled_ - number;
   }
@@ -58,6 +67,17 @@ class chunk_ring {
   }
 
  private:
+  /// Polls briefly, so that in a fast stream neither thread has to wake the other.
+  template <std::predicate Done>
+  static bool comes_soon(Done done) {
+    using clock = std::chrono::steady_clock;
+    for (const auto end = clock::now() + std::chrono::microseconds{200}; !done();) {
+      if (clock::now() >= end) return false;
+      std::this_thread::yield();
+    }
+    return true;
+  }
+
   template <class Change>
   void change(Change make) {
     {
@@ -70,9 +90,9 @@ class chunk_ring {
   chunk_layout layout_;
   std::mutex mutex_;
   std::condition_variable changed_;
-  std::size_t filled_ = 0;
-  std::size_t freed_ = 0;
-  bool closed_ = false;
+  std::atomic<std::size_t> filled_{0};
+  std::atomic<std::size_t> freed_{0};
+  std::atomic<bool> closed_{false};
 };
 
 }  // namespace seam::detail
