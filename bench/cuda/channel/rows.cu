@@ -192,6 +192,8 @@ void add(const std::string& name, void (*row)(benchmark::State&, const Policy&),
       ->Unit(benchmark::kMicrosecond);
 }
 
+/// The report compares a row with the baseline of its group, so the channel is in two groups:
+/// beside the copies, and beside the hand-written kernel.
 template <class M, class Policy>
 void add_round_trips(const std::string& name, const Policy& policy) {
   const std::string size = '/' + std::to_string(sizeof(M));

@@ -74,6 +74,7 @@ class stream_queue {
   }
 
   void join(stream other) {
+    // A static loan's destructor gets here while the process exits.
     if (!detail::runtimes_closed()) order(queue_, other);
   }
 

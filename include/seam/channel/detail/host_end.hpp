@@ -49,7 +49,8 @@ class host_end {
   ~host_end() {
     close();
     if (!end_given_) return;
-    bool returned = true;  // So it has if the driver fails twice, for then the device is lost.
+    // If the wait keeps failing, the device is lost, and no kernel can still use the memory.
+    bool returned = true;
     insist_on([&] { returned = watch_.wait_for_queue(timeout_ns_); });
     if (!returned) leave_memory_to_kernel();
   }
@@ -106,7 +107,7 @@ class host_end {
   [[nodiscard]] const B& policy() const noexcept { return policy_; }
 
  private:
-  /// The driver is asked about the kernel once that has been silent for this long, and as often.
+  /// While the kernel is silent, the host checks this often whether it is still running.
   static constexpr std::uint64_t check_interval_ns = 1'000'000;
   /// No status has this word.
   static constexpr std::uint64_t no_word = ~std::uint64_t{0};

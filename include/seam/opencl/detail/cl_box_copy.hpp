@@ -52,9 +52,9 @@ inline void cl_copy_run(cl_command_queue queue, cl_mem to, std::size_t to_offset
 /// refuses a rectangular copy otherwise, though all the bytes to be copied are there.
 inline bool cl_ends_whole(cl_mem buffer, const box_place& side, const box_copy& box) {
   const auto bytes = cl_memory_property<std::size_t>(buffer, CL_MEM_SIZE);
-  const bool flat = box.planes == 1;
-  const std::size_t pitch = flat ? side.row_pitch : side.plane_pitch;
-  return side.offset / pitch + (flat ? box.rows : box.planes) <= bytes / pitch;
+  const bool one_plane = box.planes == 1;
+  const std::size_t pitch = one_plane ? side.row_pitch : side.plane_pitch;
+  return side.offset / pitch + (one_plane ? box.rows : box.planes) <= bytes / pitch;
 }
 
 inline void cl_copy_rectangle(cl_command_queue queue, cl_mem to, cl_mem from, const box_copy& box) {
@@ -81,9 +81,9 @@ inline void cl_copy_box(cl_command_queue queue, cl_mem to, cl_mem from, const bo
       cl_copy_run(queue, to, target, from, source, box.row_bytes);
     });
   }
-  const bool flat = box.planes == 1;
+  const bool one_plane = box.planes == 1;
   if (!box.has_regular_planes() ||
-      (!flat && to == from && box.to.plane_pitch != box.from.plane_pitch)) {
+      (!one_plane && to == from && box.to.plane_pitch != box.from.plane_pitch)) {
     return box.for_each_plane(copy);
   }
   if (cl_ends_whole(to, box.to, box) && cl_ends_whole(from, box.from, box)) {
@@ -91,8 +91,8 @@ inline void cl_copy_box(cl_command_queue queue, cl_mem to, cl_mem from, const bo
   }
   // The last row or plane goes by itself.
   box_copy rest = box;
-  box_copy last = flat ? box.moved(0, --rest.rows) : box.moved(--rest.planes, 0);
-  (flat ? last.rows : last.planes) = 1;
+  box_copy last = one_plane ? box.moved(0, --rest.rows) : box.moved(--rest.planes, 0);
+  (one_plane ? last.rows : last.planes) = 1;
   copy(rest);
   copy(last);
 }

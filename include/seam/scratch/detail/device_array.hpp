@@ -53,14 +53,15 @@ device_array device_array_of() noexcept {
 
 /// A stack of boxes as one copy. Where each is a single row, the stack's planes are its rows.
 inline box_copy copy_of(const strided_box& box, const box_stack& stack, bool pull) noexcept {
-  const bool flat = box.rows == 1 && stack.count != 1;
+  const bool stack_of_rows = box.rows == 1 && stack.count != 1;
   const auto place = [&](std::size_t offset, std::size_t row_pitch, std::size_t plane_pitch) {
-    return flat ? box_place{offset, plane_pitch} : box_place{offset, row_pitch, plane_pitch};
+    return stack_of_rows ? box_place{offset, plane_pitch}
+                         : box_place{offset, row_pitch, plane_pitch};
   };
   const box_place array = place(box.array_offset, box.array_pitch, stack.array_pitch);
   const box_place slot = place(box.slot_offset, box.slot_pitch, stack.slot_pitch);
-  return {pull ? slot : array, pull ? array : slot, box.row_bytes, flat ? stack.count : box.rows,
-          flat ? 1 : stack.count};
+  return {pull ? slot : array, pull ? array : slot, box.row_bytes,
+          stack_of_rows ? stack.count : box.rows, stack_of_rows ? 1 : stack.count};
 }
 
 /// Adds a copy to `boxes`, as a further row or plane of an earlier one if it can be.
