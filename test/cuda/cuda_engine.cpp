@@ -1,4 +1,9 @@
 // Runs on a GPU, and on the stand-in runtime.
+#include <atomic>
+#include <chrono>
+#include <cstring>
+#include <thread>
+
 #include <seam/cuda.hpp>
 
 #include "host/stream_engine_suite.hpp"
@@ -14,6 +19,35 @@ TEST_CASE("cuda_engine on cuda_device", "[engine]") {
 
 TEST_CASE("copies to and from cuda_device are staged in order", "[engine]") {
   stages_copies(open<cuda_device>("cuda_device", cramped));
+}
+
+TEST_CASE("at most two threads write a file at a time", "[engine]") {
+  constexpr std::size_t window = std::size_t{256} << 10;
+  const auto gpu = open<cuda_device>("cuda_device", {.threads = 7, .window = window});
+  const bytes in = noise(16 * window);
+  buffer<std::uint8_t, cuda_device> data{in.size(), gpu};
+  seam::copy(in, data);
+
+  struct slow_file {
+    mutable bytes contents;
+    mutable std::atomic<int> writers{0};
+    mutable std::atomic<bool> crowded{false};
+  } const file{bytes(in.size())};
+  const auto write = [](const void* object, std::size_t offset, std::span<const std::byte> part) {
+    const auto& to = *static_cast<const slow_file*>(object);
+    if (++to.writers > 2) to.crowded = true;
+    std::this_thread::sleep_for(std::chrono::milliseconds{1});
+    std::memcpy(to.contents.data() + offset, part.data(), part.size());
+    --to.writers;
+  };
+  pending_copy pending;
+  detail::start_copy(
+      detail::internals::begin(pending), detail::operand_of(data),
+      detail::outside_bytes<std::byte>{&file, in.size(), write}, [](auto&, auto&) {},
+      source_site::here());
+  pending.wait();
+  CHECK(same(file.contents, in));
+  CHECK_FALSE(file.crowded);
 }
 
 TEST_CASE("an engine for another stream still gives the kernel its tile", "[engine]") {

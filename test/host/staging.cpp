@@ -33,6 +33,17 @@ TEST_CASE("the plan follows the CPUs, and leaves the caller one", "[staging]") {
   CHECK(staging_plan{{}, 256}.threads == staging_plan::most_derived_threads);
 }
 
+TEST_CASE("a window is shared out in pieces, and a file's are longer", "[staging]") {
+  const auto piece = [](std::size_t cpus, std::size_t part_bytes, bool of_file) {
+    return staging_plan{{}, cpus}.piece_of(part_bytes, of_file);
+  };
+  CHECK(piece(4, 4 * mebibyte, false) == mebibyte);
+  CHECK(piece(4, 4 * mebibyte, true) == 2 * mebibyte);
+  CHECK(piece(1, 4 * mebibyte, true) == 4 * mebibyte);
+  CHECK(piece(24, 4 * mebibyte, false) == mebibyte / 2);
+  CHECK(piece(4, 0, false) == staging_plan::smallest_piece);
+}
+
 #if defined(__linux__)
 TEST_CASE("the affinity mask limits the CPUs", "[staging]") {
   std::size_t seen = 0;

@@ -39,7 +39,7 @@ class staging_lane {
                pinned_store<Link>& store, cpu_share& share)
       : link_{endpoint, uploads},
         ring_{uploads, round_up(plan.window_of(uploads), alignment) * plan.windows},
-        pieces_{std::min<std::size_t>(plan.copiers, most_pieces)},
+        plan_{plan},
         store_{store},
         share_{share} {}
 
@@ -135,13 +135,14 @@ class staging_lane {
   bool copy_piece() noexcept {
     if (backlog() == 0) return false;
     state_lock lock{state_};
+    if (backlog() == 0) return false;  // Under the lock it is exact.
     part* const from = ring_.claimable();
-    if (from == nullptr) return false;
     const std::size_t start = from->claimed;
     const std::size_t count = std::min(from->piece, from->bytes - start);
     const bool failed = static_cast<bool>(from->last->failure);
     from->claimed += count;
     from->last->begun = true;
+    ++copying_;
     advance();
     lock.unlock();
 
@@ -150,6 +151,7 @@ class staging_lane {
     lock.lock();
     if (failure && !from->last->failure) from->last->failure = failure;
     from->copied += count;
+    --copying_;
     advance();
     return true;
   }
@@ -172,12 +174,16 @@ class staging_lane {
   using state_lock = std::unique_lock<spin_lock>;
 
   static constexpr std::size_t alignment = staging_ring<part>::alignment;
-  /// A thread that is preempted holds up its whole part, so few threads share one.
-  static constexpr std::size_t most_pieces = 8;
+  /// Linux lets one thread write to a file at a time, and the others spin. One waits its turn.
+  static constexpr std::size_t most_file_writers = 2;
 
   void advance() noexcept {
     ring_.advance();
-    backlog_.store(ring_.backlog(), std::memory_order_relaxed);
+    std::size_t pieces = ring_.backlog();
+    if (pieces != 0 && ring_.claimable()->writes_file) {
+      pieces = std::min(pieces, most_file_writers - std::min(copying_, most_file_writers));
+    }
+    backlog_.store(pieces, std::memory_order_relaxed);
   }
 
   /// The ring keeps its staging buffer for as long as the store exists.
@@ -206,8 +212,8 @@ class staging_lane {
       next.lane = this;
       next.device = device;
       next.offset = offset;
-      next.piece = std::max(round_up((each + pieces_ - 1) / pieces_, staging_plan::smallest_piece),
-                            staging_plan::smallest_piece);
+      next.piece = plan_.piece_of(each, job.array().empty());
+      next.writes_file = job.array().empty() && !job.is_pull();
       next.last = &last;
       ring_.append(next, std::min(each, total - offset));
     }
@@ -284,7 +290,8 @@ class staging_lane {
 
   Link link_;
   staging_ring<part> ring_;
-  std::size_t pieces_;  // Of a full window.
+  std::size_t copying_ = 0;  // The threads that have taken on a piece.
+  const staging_plan& plan_;
   pinned_store<Link>& store_;
   cpu_share& share_;
   std::atomic<std::byte*> memory_{nullptr};

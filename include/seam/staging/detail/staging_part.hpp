@@ -26,6 +26,7 @@ struct staging_part : ring_entry, link_callback {
   typename Link::event sent;        ///< The end of this part on the link.
   std::size_t offset = 0;           ///< In the transfer's image.
   std::size_t piece = 1;            ///< What a thread claims at a time.
+  bool writes_file = false;
 
   // The state of the whole transfer is kept in its last part.
   staging_part* last = nullptr;

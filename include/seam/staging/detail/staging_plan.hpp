@@ -7,6 +7,7 @@
 #include <stdexcept>
 #include <string>
 
+#include <seam/core/size.hpp>
 #include <seam/platform/cpu.hpp>
 #include <seam/staging/staging_options.hpp>
 
@@ -73,6 +74,15 @@ struct staging_plan {
 
   [[nodiscard]] std::size_t window_of(bool uploads) const noexcept {
     return uploads ? window : download_window;
+  }
+
+  /// What a thread copies at a time, of a part of that size.
+  [[nodiscard]] std::size_t piece_of(std::size_t part_bytes, bool of_file) const noexcept {
+    // A thread that is preempted holds up its whole part, so few threads share one.
+    constexpr std::size_t most_pieces = 8;
+    // A file's piece is a system call. Those are faster when long, so two parts share the threads.
+    const std::size_t pieces = std::min(of_file ? (copiers + 1) / 2 : copiers, most_pieces);
+    return std::max(round_up((part_bytes + pieces - 1) / pieces, smallest_piece), smallest_piece);
   }
 
   std::size_t threads;
