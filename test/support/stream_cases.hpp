@@ -72,8 +72,10 @@ void a_loan_covers_a_second_stream() {
   Rig rig;
   OtherRig other;
   auto data = counting_buffer(512, rig.policy);
+  auto beside = counting_buffer(512, other.policy);
+  // A kernel's first launch may wait for every stream.
   add_to(rig, data, 0);
-  add_to(other, data, 0);
+  add_to(other, beside, 0);
   other.policy.finish();
   {
     const stall first{rig.hold(), stall::briefly};
