@@ -89,8 +89,9 @@ inline shared_list& process_list() noexcept {
   return list;
 }
 
+// Out of line, so that `process_wide` is small enough to be inlined into the pool's fast path.
 template <class T>
-T& find_or_make_shared(const char* name) noexcept {
+[[gnu::noinline]] T& find_or_make_shared(const char* name) noexcept {
   struct entry : shared_object {
     T object;
   };

@@ -20,11 +20,10 @@ class pool_budget {
   [[nodiscard]] std::size_t held() const noexcept { return held_; }
   [[nodiscard]] std::size_t limit() const noexcept { return options_.limit; }
 
-  /// Whether a block must take no more than its size, as one that is a large share of the limit
-  /// must.
-  [[nodiscard]] bool is_exact(std::size_t bytes) const noexcept {
-    return options_.exact ||
-           (limit() != std::numeric_limits<std::size_t>::max() && bytes > limit() / 1024);
+  /// A block above this size takes no more than its size, since it is a large share of the limit.
+  [[nodiscard]] std::size_t exact_above() const noexcept {
+    if (options_.exact) return 0;
+    return limit() == std::numeric_limits<std::size_t>::max() ? limit() : limit() / 1024;
   }
 
   /// Whether holding `bytes` is too much, when the program is using `in_use`.

@@ -109,7 +109,7 @@ class block_cache<pool_driver<B>> {
   static_assert(uncached == shard::classes);
 
   [[nodiscard]] unsigned class_of(const allocation_request& request) const noexcept {
-    const bool cached = request.alignment <= classes_.unit() && driver_.is_cached(request.bytes);
+    const bool cached = request.alignment <= classes_.unit() && request.bytes <= largest_;
     return cached ? classes_.of(request.bytes) : uncached;
   }
 
@@ -143,6 +143,7 @@ class block_cache<pool_driver<B>> {
   domain<pool_driver<B>>& domain_;
   pool_driver<B>& driver_;
   const size_classes classes_;
+  const std::size_t largest_ = driver_.largest_cached();
   std::array<shard, 32> shards_{};
   std::atomic<std::size_t> owned_{0};  // The bytes of all blocks that belong here, spare or not.
 };

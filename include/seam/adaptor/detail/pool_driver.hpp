@@ -135,12 +135,12 @@ class pool_driver : public forwarding_driver<B, pooled_memory<B>, locate_pooled<
 
   /// Small sizes take their class, so that a freed block serves its neighbours in size.
   [[nodiscard]] std::size_t rounded(std::size_t bytes) const noexcept {
-    if (is_cached(bytes)) return classes.bytes(classes.of(bytes));
+    if (bytes <= largest_cached()) return classes.bytes(classes.of(bytes));
     return store.is_exact(bytes) ? bytes : round_up(bytes, classes.unit());
   }
 
-  [[nodiscard]] bool is_cached(std::size_t bytes) const noexcept {
-    return classes.of(bytes) < cached_classes && !store.is_exact(bytes);
+  [[nodiscard]] std::size_t largest_cached() const noexcept {
+    return smaller(classes.bytes(cached_classes - 1), store.exact_above());
   }
 
   static constexpr unsigned cached_classes = 64;

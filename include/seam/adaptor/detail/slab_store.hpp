@@ -49,7 +49,8 @@ class slab_store {
     release_all_idle(why::needed, lock);
   }
 
-  [[nodiscard]] bool is_exact(std::size_t bytes) const noexcept { return budget_.is_exact(bytes); }
+  [[nodiscard]] std::size_t exact_above() const noexcept { return budget_.exact_above(); }
+  [[nodiscard]] bool is_exact(std::size_t bytes) const noexcept { return bytes > exact_above(); }
 
   /// `cached` bytes of what was handed out are not in use.
   [[nodiscard]] segment& take(allocation_request request, std::size_t cached) {

@@ -28,7 +28,8 @@ class address_index {
       throw std::invalid_argument{
           "this memory overlaps memory that the policy already shares; use it through its owner"};
     }
-    if (!newest_ || ranges_.size() * 2 >= newest_->size) grow();
+    // A quarter full at most, so that a free nearly always hits in its first probe.
+    if (!newest_ || ranges_.size() * 4 >= newest_->size) grow();
     ranges_.emplace_hint(after, key, range{bytes, value});
     newest_->put(key, value);
   }

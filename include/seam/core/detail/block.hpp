@@ -29,7 +29,6 @@ struct alignas(64) block {
       : home{request.home},
         bytes{request.bytes},
         capacity{request.bytes},
-
         owner{from},
         memory{std::move(handle)} {}
 
