@@ -10,6 +10,8 @@ seam_add_test(cuda_standin
                       replication.cpp streams.cpp without_hardware.cpp
               NEEDS standin_vulkan LABELS standin)
 
+seam_add_test(pool_overrun SOURCES pool_overrun.cu NEEDS vulkan ENVIRONMENT SEAM_POOL_EXACT=1)
+
 seam_add_test(cuda_engine SOURCES cuda_engine.cpp NEEDS cuda OPTIONAL vulkan)
 seam_add_test(cuda_engine_standin SOURCES cuda_engine.cpp cuda_engine_faults.cpp
               NEEDS standin_vulkan LABELS standin)
