@@ -5,7 +5,9 @@
 #include <seam/opencl.hpp>
 
 #include <cstddef>
+#include <sstream>
 #include <string>
+#include <type_traits>
 #include <vector>
 
 namespace seam::examples {
@@ -41,6 +43,28 @@ B on_new_queue(const B& policy) {
       cl::CommandQueue{queue.getInfo<CL_QUEUE_CONTEXT>(), queue.getInfo<CL_QUEUE_DEVICE>()});
 }
 
+/// The text of a kernel `entry`, which calls `run` with these parameters. It takes each pointer as
+/// a base and an offset in bytes, so that a part of a buffer needs no sub-buffer: those must be
+/// aligned, and can crash PoCL 7.1.
+template <class... Parameters>
+std::string entry_text(void (* /*at*/)(unsigned long, unsigned long, Parameters...)) {
+  std::ostringstream declared;
+  std::ostringstream passed;
+  int index = 0;
+  for (const bool is_pointer : {std::is_pointer_v<Parameters>...}) {
+    if (is_pointer) {
+      declared << ", global char* base" << index << ", ulong offset" << index;
+      passed << ", (global void*)(base" << index << " + offset" << index << ")";
+    } else {
+      declared << ", ulong size" << index;
+      passed << ", size" << index;
+    }
+    ++index;
+  }
+  return "kernel void entry(ulong columns" + declared.str() + ") { run(columns" + passed.str() +
+         "); }";
+}
+
 template <class Kernel, backend B>
   requires cl_buffer_backend<B> || cl_svm_backend<B>
 class launcher<Kernel, B> {
@@ -49,35 +73,44 @@ class launcher<Kernel, B> {
     const cl::Device device = queue_.getInfo<CL_QUEUE_DEVICE>();
     program_ = cl::Program{
         queue_.getInfo<CL_QUEUE_CONTEXT>(),
-        kernel_text<Kernel>("#define GLOBAL global\nkernel",
-                            "size_t row = get_global_id(1), column = get_global_id(0);")};
+        kernel_text<Kernel>("#define GLOBAL global\n",
+                            "size_t row = get_global_id(1), column = get_global_id(0);") +
+            entry_text(&Kernel::at)};
     if (clBuildProgram(program_(), 0, nullptr, "", nullptr, nullptr) != CL_SUCCESS) {
       throw error{"the kernel does not build:\n" +
                   program_.getBuildInfo<CL_PROGRAM_BUILD_LOG>(device)};
     }
     const auto most =
-        cl::Kernel{program_, "run"}.getWorkGroupInfo<CL_KERNEL_WORK_GROUP_SIZE>(device);
+        cl::Kernel{program_, "entry"}.getWorkGroupInfo<CL_KERNEL_WORK_GROUP_SIZE>(device);
     if (most >= group_width) group_ = {group_width, 1};
   }
 
   template <class... Args>
   void operator()(std::size_t rows, std::size_t columns, const Args&... args) const {
     // A new one each time: NVIDIA refuses a kernel object whose earlier SVM argument was freed.
-    cl::Kernel kernel{program_, "run"};
+    cl::Kernel kernel{program_, "entry"};
     cl_uint index = 0;
-    set(kernel, index++, columns);
-    (set(kernel, index++, args), ...);
+    set(kernel, index, columns);
+    (set(kernel, index, args), ...);
     const cl::NDRange grid{std::size_t{groups_across(columns)} * group_width, rows};
     detail::cl_check(queue_.enqueueNDRangeKernel(kernel, cl::NullRange, grid, group_),
                      "clEnqueueNDRangeKernel");
   }
 
  private:
-  static void set(cl::Kernel& kernel, cl_uint index, cl_ulong size) { kernel.setArg(index, size); }
+  static void set(cl::Kernel& kernel, cl_uint& index, cl_ulong size) {
+    kernel.setArg(index++, size);
+  }
 
   template <class T>
-  static void set(cl::Kernel& kernel, cl_uint index, const device_span<T, B>& loan) {
-    set_arg(kernel, index, loan);
+  static void set(cl::Kernel& kernel, cl_uint& index, const device_span<T, B>& loan) {
+    if constexpr (cl_buffer_backend<B>) {
+      kernel.setArg(index++, loan.buffer());
+      set(kernel, index, loan.offset() * sizeof(T));
+    } else {
+      set_arg(kernel, index++, loan);
+      set(kernel, index, 0);
+    }
   }
 
   cl::CommandQueue queue_;
