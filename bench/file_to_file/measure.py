@@ -4,6 +4,7 @@ It needs 20 GiB on a disk in TMPDIR, and a control group that caps its memory at
 
     systemd-run --scope -p MemoryMax=512M python3 bench/file_to_file/measure.py TILED_FILTER [RUNS]
 
+Take TILED_FILTER from a plain Release build: the `gpu` preset optimises the examples only a little.
 Both start with nothing in the page cache, and end when their output is on the disk.
 """
 
