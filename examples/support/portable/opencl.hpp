@@ -102,6 +102,7 @@ class launcher<Kernel, B> {
     kernel.setArg(index++, size);
   }
 
+  // Like set_arg_with_offset, but in bytes: `entry` has no element size for a `void*` parameter.
   template <class T>
   static void set(cl::Kernel& kernel, cl_uint& index, const device_span<T, B>& loan) {
     if constexpr (cl_buffer_backend<B>) {
