@@ -11,13 +11,17 @@ struct non_coherent_rig : cuda_gdr_rig {
   non_coherent_rig() : cuda_gdr_rig{false} {}
 };
 
-using nested_rig = adapted<adapted<adapted<non_coherent_rig, pool>, checked>, tracked>;
+template <class Rig>
+using nested = adapted<adapted<adapted<Rig, pool>, checked>, tracked>;
 using pooled_rig = adapted<cuda_device_rig, pool>;
 using resource_type = cccl_resource<pool<cuda_device>>;
 
 const bool registered[] = {
     conformance_suite<adapted<cuda_device_rig, checked>>("checked_cuda_device"),
-    conformance_suite<nested_rig>("tracked_checked_pool_cuda_gdr")};
+    conformance_suite<nested<cuda_device_rig>>("tracked_checked_pool_cuda_device"),
+    conformance_suite<nested<cuda_managed_rig>>("tracked_checked_pool_cuda_managed"),
+    conformance_suite<nested<cuda_pinned_rig>>("tracked_checked_pool_cuda_pinned"),
+    conformance_suite<nested<non_coherent_rig>>("tracked_checked_pool_cuda_gdr")};
 
 #if CCCL_VERSION < 3001000
 static_assert(cuda::mr::async_resource_with<resource_type, cuda::mr::device_accessible>);
@@ -27,7 +31,7 @@ static_assert(cuda::mr::resource_with<resource_type, cuda::mr::device_accessible
 static_assert(!cuda::has_property<resource_type, cuda::mr::host_accessible>);
 
 TEST_CASE("tiles pass through adaptors over cuda_gdr", "[tracked]") {
-  tiles_pass_through_adaptors<nested_rig>();
+  tiles_pass_through_adaptors<nested<non_coherent_rig>>();
 }
 
 TEST_CASE("a CCCL resource gives memory that kernels can use", "[cccl]") {

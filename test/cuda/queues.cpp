@@ -73,8 +73,8 @@ TEST_CASE("a policy takes no more tiles of a buffer than its stream gets through
   CHECK(steps <= 3);
 }
 
-TEST_CASE("CUDA graphs under adaptors", "[cuda]") {
-  a_launch_takes_the_loans_again<adapted<adapted<cuda_device_rig, checked>, tracked>>();
+TEMPLATE_LIST_TEST_CASE("CUDA graphs under adaptors", "[cuda]", rigs) {
+  a_launch_takes_the_loans_again<adapted<adapted<TestType, checked>, tracked>>();
 }
 
 TEST_CASE("the null stream is not captured", "[cuda]") {

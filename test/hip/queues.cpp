@@ -24,4 +24,8 @@ TEMPLATE_TEST_CASE("HIP graphs", "[hip]", hip_rig, hip_zero_copy_rig) {
   loans_work_in_the_users_capture<TestType>();
 }
 
+TEMPLATE_TEST_CASE("HIP graphs under adaptors", "[hip]", hip_rig, hip_zero_copy_rig) {
+  a_launch_takes_the_loans_again<adapted<adapted<TestType, checked>, tracked>>();
+}
+
 }  // namespace seam::test::hip_queues

@@ -70,7 +70,9 @@ struct hip_machine {
 #endif
 
 struct hip_rig : hip_machine {
-  explicit hip_rig(zero_copy sharing = zero_copy::off, bool kernels = false)
+  hip_rig() : hip_rig{zero_copy::off} {}
+
+  explicit hip_rig(zero_copy sharing, bool kernels = false)
       : hip_machine{sharing == zero_copy::require},
         policy{open_or_skip<hip_unified>(
             sharing == zero_copy::require ? "hip_zero_copy" : "hip_unified",
