@@ -1,7 +1,7 @@
 // Built twice: against the stand-in, and by nvcc for a GPU.
 #include <seam/cuda/cccl_resource.hpp>
 
-#include "adaptor/tile_pipeline.hpp"
+#include "adaptor/nesting.hpp"
 #include "support/cuda_rig.hpp"
 #include "support/testing.hpp"
 
@@ -11,8 +11,6 @@ struct non_coherent_rig : cuda_gdr_rig {
   non_coherent_rig() : cuda_gdr_rig{false} {}
 };
 
-template <class Rig>
-using nested = adapted<adapted<adapted<Rig, pool>, checked>, tracked>;
 using pooled_rig = adapted<cuda_device_rig, pool>;
 using resource_type = cccl_resource<pool<cuda_device>>;
 

@@ -1,12 +1,9 @@
 // Built twice: against the stand-in, and for a GPU.
-#include "adaptor/tile_pipeline.hpp"
+#include "adaptor/nesting.hpp"
 #include "support/hip_rig.hpp"
 #include "support/testing.hpp"
 
 namespace seam::test::nesting_hip {
-
-template <class Rig>
-using nested = adapted<adapted<adapted<Rig, pool>, checked>, tracked>;
 
 const bool registered[] = {
     conformance_suite<nested<hip_rig>>("tracked_checked_pool_hip_unified"),

@@ -1,10 +1,10 @@
-#include "adaptor/tile_pipeline.hpp"
+#include "adaptor/nesting.hpp"
 #include "support/opencl_rig.hpp"
 #include "support/testing.hpp"
 
 namespace seam::test::nesting_opencl {
 
-using svm_rig = adapted<adapted<adapted<cl_svm_rig<64>, pool>, checked>, tracked>;
+using svm_rig = nested<cl_svm_rig<64>>;
 using buffer_rig = adapted<adapted<adapted<cl_buffer_rig<>, tracked>, checked>, pool>;
 
 const bool registered[] = {

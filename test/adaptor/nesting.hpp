@@ -4,6 +4,10 @@
 
 namespace seam::test {
 
+/// The same rig, with `tracked<checked<pool<Policy>>>` as its policy.
+template <class Rig>
+using nested = adapted<adapted<adapted<Rig, pool>, checked>, tracked>;
+
 /// The policy's own engine reaches the device's memory past every adaptor. The outermost one is
 /// `tracked`, which must still count the bytes.
 template <class Rig>
