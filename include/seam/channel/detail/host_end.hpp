@@ -38,6 +38,9 @@ class host_end {
         timeout_ns_{to_ns(options.host_timeout)},
         spins_{options.wait == channel_wait::spin},
         memory_{root_driver(policy_).allocate_channel(layout)} {
+    if constexpr (requires { root_driver(policy_).host_resident_kernel(); }) {
+      residence_ = root_driver(policy_).host_resident_kernel();
+    }
     std::memset(memory_.on_host.requests + inbox_owner_offset, 0, sizeof(unsigned));
     store_release(memory_.on_host.replies, port_status{}.word());
     announce(port_state::open);
@@ -168,6 +171,7 @@ class host_end {
 
   void leave_memory_to_kernel() noexcept {
     *make_permanent<std::shared_ptr<const void>>() = memory_.owner;
+    *make_permanent<std::shared_ptr<void>>() = residence_;
     if (hold_) hold_->kernel_remains();
     report_failure_of([] {
       throw error{
@@ -182,6 +186,7 @@ class host_end {
   bool spins_;
   channel_memory memory_;
   std::optional<release_hold> hold_;
+  std::shared_ptr<void> residence_;  // While it lives, the driver knows of the kernel on its queue.
   channel_port<Reply, Request> port_{memory_.on_host.replies, memory_.on_host.requests, layout_};
   kernel_watch<root_driver_of<B>> watch_{root_driver(policy_), memory_.owner};
   bool end_given_ = false;
