@@ -22,6 +22,8 @@ struct machine {
   bool integrated = false;       ///< The device attribute of that name.
   bool pageable_access = false;  ///< Kernels may touch `malloc` memory.
   bool accepts_advice = true;    ///< Whether `hipMemAdvise` succeeds.
+  /// Whether the device says that a watchdog ends long kernels. The stand-in ends none.
+  bool kernel_time_limit = false;
   /// Whether CUDA says that a running kernel sees writes from across the bus in order.
   bool orders_mapped_writes = true;
 

@@ -65,6 +65,40 @@ TEST_CASE_METHOD(rig, "the legacy stream orders blocking streams only") {
   cudaStreamDestroy(blocking);
 }
 
+TEST_CASE_METHOD(rig, "an event on a blocking stream marks the legacy stream's work too") {
+  cudaStream_t blocking = nullptr;
+  cudaStreamCreate(&blocking);
+  cudaEvent_t event = nullptr;
+  cudaEventCreate(&event);
+  cudaMemset(device, 7, 64);
+  cudaEventRecord(event, blocking);
+  cudaEventSynchronize(event);
+  CHECK(fetch(stream) == 7);
+  cudaMemsetAsync(device, 8, 64, blocking);
+  CHECK(fetch(nullptr) == 8);
+  cudaEventDestroy(event);
+  cudaStreamDestroy(blocking);
+}
+
+TEST_CASE_METHOD(rig, "work on the legacy stream spoils the capture of a blocking stream") {
+  cudaStream_t blocking = nullptr;
+  cudaStreamCreate(&blocking);
+  cudaGraph_t graph = nullptr;
+  cudaStreamCaptureStatus status{};
+  cudaStreamBeginCapture(blocking, cudaStreamCaptureModeRelaxed);
+  SECTION("a question does not") {
+    CHECK(cudaStreamIsCapturing(nullptr, &status) == cudaErrorStreamCaptureImplicit);
+    CHECK(cudaStreamEndCapture(blocking, &graph) == cudaSuccess);
+    cudaGraphDestroy(graph);
+  }
+  SECTION("a memset does") {
+    CHECK(cudaMemset(device, 7, 64) == cudaErrorStreamCaptureImplicit);
+    CHECK(cudaStreamEndCapture(blocking, &graph) == cudaErrorStreamCaptureInvalidated);
+  }
+  cudaGetLastError();
+  cudaStreamDestroy(blocking);
+}
+
 TEST_CASE_METHOD(rig, "misuse of memory and of host functions is reported") {
   SECTION("a copy past the end") {
     CHECK(cudaMemcpy(device + 1, pinned, 64, cudaMemcpyDefault) == cudaErrorInvalidValue);

@@ -44,6 +44,7 @@ constexpr code_entry codes[] = {
     CODE(already_registered, hipErrorHostMemoryAlreadyRegistered),
     CODE(not_registered, hipErrorHostMemoryNotRegistered),
     CODE(capture_invalidated, hipErrorStreamCaptureInvalidated),
+    CODE(capture_implicit, hipErrorStreamCaptureImplicit),
     CODE(device_lost, hipErrorLaunchFailure),
     CODE(shut_down, hipErrorDeinitialized),
     CODE(injected, hipErrorUnknown),
@@ -125,6 +126,9 @@ hipError_t hipDeviceGetAttribute(int* value, hipDeviceAttribute_t attribute, int
         return status::ok;
       case hipDeviceAttributePageableMemoryAccess:
         *value = settings().pageable_access;
+        return status::ok;
+      case hipDeviceAttributeKernelExecTimeout:
+        *value = settings().kernel_time_limit;
         return status::ok;
       case hipDeviceAttributeMultiprocessorCount:
         *value = 2;

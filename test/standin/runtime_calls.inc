@@ -174,9 +174,13 @@ error_code API(DeviceEnablePeerAccess)(int peer, unsigned) {
 
 // These two take tens of nanoseconds and reach no device, so they are neither counted nor failed.
 error_code API(StreamIsCapturing)(stream_t stream, API(StreamCaptureStatus) * found) {
+  const driver_scope scope;
   bound_context();
-  *found = static_cast<API(StreamCaptureStatus)>(is_capturing(stream));
-  return API(Success);
+  bool capturing = false;
+  const status result = query_capture(stream, capturing);
+  *found = static_cast<API(StreamCaptureStatus)>(capturing);
+  if (result != status::ok) last_error() = result;
+  return entry_for(result).code;
 }
 
 error_code API(ThreadExchangeStreamCaptureMode)(API(StreamCaptureMode) * mode) {

@@ -24,6 +24,7 @@ enum class status {
   already_registered,
   not_registered,
   capture_invalidated,
+  capture_implicit,
   device_lost,
   shut_down,
   injected,
@@ -91,7 +92,8 @@ status end_capture(void* stream, void** graph);
 status instantiate_graph(void** executable, void* graph);
 status launch_graph(void* executable, void* stream);
 status destroy_graph(void* handle);
-bool is_capturing(void* stream);
+/// Fails for the legacy stream while a blocking stream is captured, and leaves that capture valid.
+status query_capture(void* stream, bool& capturing);
 /// The calling thread's capture mode, as a `cudaStreamCaptureMode`.
 int& capture_mode();
 /// A wait, a poll or an allocation invalidates every capture, unless that or its thread is relaxed.

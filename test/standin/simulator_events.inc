@@ -1,4 +1,4 @@
-// Events, over the scheduler of simulator_streams.cpp.
+// Events, over simulator_scheduler.inc.
 
 namespace standin::gpu {
 
@@ -36,6 +36,7 @@ status record_event(void* handle, void* stream_handle) {
   return with_event(handle, [&](event& target, lock&) {
     const stream_ptr line = find_stream(stream_handle);
     if (!line) return misuse("no such stream", status::invalid_handle);
+    if (const status refused = admit_work(*line); refused != status::ok) return refused;
     if (line->info.owner != target.owner) {
       return misuse("the event and the stream are of different contexts", status::invalid_handle);
     }
@@ -67,6 +68,7 @@ status wait_for_event(void* stream_handle, void* handle) {
   return with_event(handle, [&](const event& target, lock&) {
     const stream_ptr line = find_stream(stream_handle);
     if (!line) return misuse("no such stream", status::invalid_handle);
+    if (const status refused = admit_work(*line); refused != status::ok) return refused;
     if (target.captured) {
       if (target.captured->ended) return misuse("the event's capture has ended");
       line->capturing = target.captured;

@@ -1,4 +1,4 @@
-// Captures and graphs, over the scheduler of simulator_streams.cpp.
+// Captures and graphs, over simulator_scheduler.inc.
 
 namespace standin::gpu {
 
@@ -35,7 +35,7 @@ status instantiate_graph(void** executable, void* graph) {
 }
 
 status launch_graph(void* executable, void* handle) {
-  return with_stream(handle, [&](const stream_ptr& line, lock&) {
+  return use_stream(handle, [&](const stream_ptr& line, lock&) {
     if (!state().graphs.contains(executable))
       return misuse("no such graph", status::invalid_handle);
     if (line->capturing) return misuse("a graph is launched in a capture");
@@ -54,10 +54,11 @@ status destroy_graph(void* handle) {
   return status::ok;
 }
 
-bool is_capturing(void* handle) {
+status query_capture(void* handle, bool& capturing) {
   const lock held{state().mutex};
-  const auto found = state().streams.find(handle);
-  return found != state().streams.end() && found->second->capturing;
+  const stream_ptr line = find_stream(handle);
+  capturing = line && line->capturing;
+  return line && !captures_coupled_to(*line).empty() ? status::capture_implicit : status::ok;
 }
 
 int& capture_mode() {

@@ -12,189 +12,10 @@
 #include "simulator.hpp"
 #include "user_code.hpp"
 
-// Work is put off until somebody waits for it or its latency has passed. A wait hurries only what
-// it depends on, so a missing dependency shows as stale data, and does so on every run.
+// After the headers that it needs.
+#include "simulator_scheduler.inc"
+
 namespace standin::gpu {
-namespace {
-
-using clock = std::chrono::steady_clock;
-using lock = std::unique_lock<std::mutex>;
-
-struct task;
-using task_ptr = std::shared_ptr<task>;
-
-struct task {
-  work job;
-  std::vector<task_ptr> after;
-  clock::time_point due;
-  bool wanted = false;
-  bool done = false;
-  int polls = 0;
-};
-
-struct capture {
-  std::vector<work> nodes;
-  const void* origin = nullptr;
-  bool relaxed = false;
-  bool invalidated = false;
-  bool ended = false;
-};
-using capture_ptr = std::shared_ptr<capture>;
-
-struct stream {
-  stream_info info;
-  bool legacy = false;
-  bool unreleased_writes = false;
-  capture_ptr capturing;
-  std::deque<task_ptr> queue;
-};
-using stream_ptr = std::shared_ptr<stream>;
-
-struct event {
-  context* owner = nullptr;
-  bool releases_to_system = false;
-  bool hides_writes = false;
-  task_ptr mark;
-  capture_ptr captured;
-  bool interprocess = false;
-};
-
-struct scheduler {
-  std::mutex mutex;
-  std::condition_variable changed;
-  std::map<void*, stream_ptr> streams;
-  std::map<std::pair<context*, std::thread::id>, stream_ptr> implicit;
-  std::vector<stream_ptr> busy;
-  std::map<void*, event> events;
-  std::map<void*, capture_ptr> graphs;
-  std::uintptr_t serial = 0x1000;
-  bool coarse_grained = false;
-
-  // Handles are never reused, so a stale one is always recognised.
-  void* new_handle() { return reinterpret_cast<void*>(serial += 16); }
-};
-
-scheduler& state() {
-  static auto* const instance = new scheduler;
-  return *instance;
-}
-
-void hurry(std::vector<task_ptr> open) {
-  while (!open.empty()) {
-    const task_ptr next = std::move(open.back());
-    open.pop_back();
-    if (std::exchange(next->wanted, true)) continue;
-    open.insert(open.end(), next->after.begin(), next->after.end());
-  }
-  state().changed.notify_all();
-}
-
-bool all_done(const std::vector<task_ptr>& tasks) {
-  return std::all_of(tasks.begin(), tasks.end(), [](const task_ptr& t) { return t->done; });
-}
-
-status await(lock& held, const std::vector<task_ptr>& tasks) {
-  hurry(tasks);
-  state().changed.wait(held, [&] { return all_done(tasks); });
-  return status::ok;
-}
-
-// One poll must not make the work run, and a polling loop must not crawl.
-status poll(const std::vector<task_ptr>& tasks) {
-  if (all_done(tasks)) return status::ok;
-  if (settings().latency_us >= 0 && ++tasks.back()->polls > 8) hurry(tasks);
-  return status::not_ready;
-}
-
-void serve(const stream_ptr& line) {
-  const driver_scope scope;
-  lock held{state().mutex};
-  while (!line->queue.empty()) {
-    const task_ptr next = line->queue.front();
-    state().changed.wait_until(held, next->due, [&] { return next->wanted; });
-    state().changed.wait(held, [&] { return all_done(next->after); });
-    held.unlock();
-    if (next->job) std::exchange(next->job, {})();
-    held.lock();
-    next->done = true;
-    next->after.clear();
-    line->queue.pop_front();
-    state().changed.notify_all();
-  }
-  std::erase(state().busy, line);
-}
-
-// What new work on `line` must follow: its own, and whatever the legacy stream's rules add.
-std::vector<task_ptr> predecessors(const stream& line) {
-  std::vector<task_ptr> tasks;
-  for (const stream_ptr& other : state().busy) {
-    const bool coupled = other->info.owner == line.info.owner && (line.legacy || other->legacy) &&
-                         !line.info.non_blocking && !other->info.non_blocking;
-    if (other.get() == &line || coupled) tasks.push_back(other->queue.back());
-  }
-  return tasks;
-}
-
-task_ptr append(const stream_ptr& line, work job, const task_ptr& also_after = {}) {
-  if (line->capturing) {
-    if (job) line->capturing->nodes.push_back(std::move(job));
-    return {};
-  }
-  const int latency = settings().latency_us;
-  auto added = std::make_shared<task>();
-  added->job = std::move(job);
-  added->after = predecessors(*line);
-  if (also_after) added->after.push_back(also_after);
-  added->due =
-      clock::now() + (latency < 0 ? std::chrono::hours{24} : std::chrono::microseconds{latency});
-  line->queue.push_back(added);
-  if (line->queue.size() == 1) {
-    state().busy.push_back(line);
-    std::thread{serve, line}.detach();
-  }
-  return added;
-}
-
-stream_ptr make_stream(bool non_blocking, bool legacy) {
-  auto made = std::make_shared<stream>();
-  made->info = {bound_context(), non_blocking, ++state().serial};
-  made->legacy = legacy;
-  return made;
-}
-
-stream_ptr find_stream(void* handle) {
-  const auto number = reinterpret_cast<std::uintptr_t>(handle);
-  if (number > 2) {
-    const auto found = state().streams.find(handle);
-    return found == state().streams.end() ? nullptr : found->second;
-  }
-  const auto thread = number == 2 ? std::this_thread::get_id() : std::thread::id{};
-  stream_ptr& line = state().implicit[{bound_context(), thread}];
-  if (!line) line = make_stream(false, number != 2);
-  return line;
-}
-
-template <class F>
-status with_stream(void* handle, F use) {
-  lock held{state().mutex};
-  const stream_ptr line = find_stream(handle);
-  return line ? use(line, held) : misuse("no such stream", status::invalid_handle);
-}
-
-template <class F>
-status with_event(void* handle, F use) {
-  lock held{state().mutex};
-  const auto found = state().events.find(handle);
-  if (found == state().events.end()) return misuse("no such event", status::invalid_handle);
-  return use(found->second, held);
-}
-
-status observe(const event& seen, status result) {
-  if (result != status::ok || !seen.hides_writes) return result;
-  return misuse("coarse-grained data needs an event that releases to the system", result);
-}
-
-}  // namespace
 
 status create_stream(void** handle, bool non_blocking) {
   const lock held{state().mutex};
@@ -219,7 +40,7 @@ status describe_stream(void* handle, stream_info& info) {
 }
 
 status synchronize_stream(void* handle) {
-  return with_stream(handle, [](const stream_ptr& line, lock& held) {
+  return use_stream(handle, [](const stream_ptr& line, lock& held) {
     line->unreleased_writes = false;
     if (line->capturing) line->capturing->invalidated = true;
     return await(held, predecessors(*line));
@@ -227,8 +48,8 @@ status synchronize_stream(void* handle) {
 }
 
 status query_stream(void* handle) {
-  return with_stream(handle,
-                     [](const stream_ptr& line, lock&) { return poll(predecessors(*line)); });
+  return use_stream(handle,
+                    [](const stream_ptr& line, lock&) { return poll(predecessors(*line)); });
 }
 
 status synchronize_device() {
@@ -251,7 +72,7 @@ std::function<bool()> all_work_so_far() {
 }
 
 status enqueue(void* handle, work job) {
-  return with_stream(handle, [&](const stream_ptr& line, lock&) {
+  return use_stream(handle, [&](const stream_ptr& line, lock&) {
     append(line, [run = std::move(job)] {
       if (const device_work running; running) run();
     });
@@ -260,7 +81,7 @@ status enqueue(void* handle, work job) {
 }
 
 status launch(void* handle, work job, bool always) {
-  return with_stream(handle, [&](const stream_ptr& line, lock&) {
+  return use_stream(handle, [&](const stream_ptr& line, lock&) {
     state().coarse_grained = state().coarse_grained && settings().pageable_access;
     line->unreleased_writes = state().coarse_grained;
     append(line, [run = std::move(job), always] {

@@ -78,6 +78,14 @@ struct cuda_api {
   static std::string device_name(const place& where) { return properties(where).name; }
   static std::size_t device_bytes(const place& where) { return properties(where).totalGlobalMem; }
 
+  /// Whether a watchdog ends kernels that run for long, as on a GPU that drives a display.
+  static bool has_kernel_time_limit(const place& where) {
+    int limited = 0;
+    check(cudaDeviceGetAttribute(&limited, cudaDevAttrKernelExecTimeout, where.device),
+          "cudaDeviceGetAttribute");
+    return limited != 0;
+  }
+
   static memory_kind kind_of(const void* start, std::size_t bytes) {
     cudaPointerAttributes found{};
     check(cudaPointerGetAttributes(&found, start), "cudaPointerGetAttributes");
@@ -140,6 +148,12 @@ struct cuda_api {
   static stream create_stream() {
     stream made = nullptr;
     check(cudaStreamCreateWithFlags(&made, cudaStreamNonBlocking), "cudaStreamCreateWithFlags");
+    return made;
+  }
+  /// A stream that is ordered with the legacy default stream, in both directions.
+  static stream create_blocking_stream() {
+    stream made = nullptr;
+    check(cudaStreamCreateWithFlags(&made, cudaStreamDefault), "cudaStreamCreateWithFlags");
     return made;
   }
   static void destroy_stream(stream queue) { check(cudaStreamDestroy(queue), "cudaStreamDestroy"); }

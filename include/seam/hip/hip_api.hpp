@@ -99,6 +99,11 @@ struct hip_api {
     return value != 0;
   }
 
+  /// Whether a watchdog ends kernels that run for long, as on a GPU that drives a display.
+  static bool has_kernel_time_limit(const place& where) {
+    return has(where, hipDeviceAttributeKernelExecTimeout);
+  }
+
   /// Before HIP 6, an address that the runtime does not know is an error.
   static memory_kind kind_of(const void* address, std::size_t bytes) {
     hipPointerAttribute_t found{};
@@ -165,6 +170,12 @@ struct hip_api {
   static stream create_stream() {
     stream made = nullptr;
     check(hipStreamCreateWithFlags(&made, hipStreamNonBlocking), "hipStreamCreateWithFlags");
+    return made;
+  }
+  /// A stream that is ordered with the null stream, in both directions.
+  static stream create_blocking_stream() {
+    stream made = nullptr;
+    check(hipStreamCreateWithFlags(&made, hipStreamDefault), "hipStreamCreateWithFlags");
     return made;
   }
   static void destroy_stream(stream queue) { check(hipStreamDestroy(queue), "hipStreamDestroy"); }
