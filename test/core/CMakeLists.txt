@@ -1,5 +1,5 @@
-seam_add_test(core SOURCES address_index.cpp async_failures.cpp boxes.cpp custom_policy.cpp
-                           fence_pacer.cpp fork.cpp guard.cpp misuse.cpp)
+seam_add_test(core SOURCES address_index.cpp async_failures.cpp boxes.cpp claim_table.cpp
+                           custom_policy.cpp fence_pacer.cpp fork.cpp guard.cpp misuse.cpp)
 
 add_executable(test_debug_mode debug_mode.cpp)
 target_link_libraries(test_debug_mode PRIVATE seam_settings)

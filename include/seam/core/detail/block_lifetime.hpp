@@ -29,12 +29,10 @@ ticket pending_work(const block<D>& freed) noexcept {
   return defers && freed.written_back > work ? freed.written_back : work;
 }
 
-/// Enters work that is on the queue now as pending on all of a block. Its table has room for that.
+/// Enters work that is on the queue now as pending on all of a block.
 template <driver D>
 void note_busy(block<D>& target) noexcept {
-  const claim all{.change = {.bytes = target.capacity}, .holder = side::device};
-  target.claims.clear();
-  target.claims.end(target.claims.hold(all, 0), target.owner.line.now());
+  target.claims.reset_pending(target.owner.line.now());
 }
 
 /// Takes a block out of its owner's index, and gives its memory back to the driver. If work on it
@@ -83,7 +81,6 @@ block<D>& make_block(domain<D>& owner, const allocation_request& request, typena
                                         lifetime_handover(made->capacity, nullptr, request.where));
       owner.index.insert(made->host, made->capacity, made);
     }
-    made->claims.prepare();
     if (const std::byte* const other = second_address(*made); other != nullptr && !may_overlap) {
       owner.index.insert(other, made->capacity, made);
     }

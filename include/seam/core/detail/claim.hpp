@@ -23,7 +23,8 @@ enum class claim_kind : unsigned char {
   fill,
   pull,
   push,
-  source,  ///< A scratchpad reads or writes the buffer that its tiles come from.
+  source,      ///< A scratchpad reads or writes the buffer that its tiles come from.
+  outer_loan,  ///< A graph's launch takes a loan that was held when its capture began.
 };
 
 class copy_in_flight;
@@ -36,11 +37,10 @@ struct claim {
   side holder = side::host;
   claim_kind kind = claim_kind::map;
   bool returning = false;  // The last loan of a container is taking the whole allocation back.
-  claim_id id = 0;
-  ticket work = 0;                 // 0 while it is held.
+  ticket work = 0;         // 0 while it is held.
   copy_in_flight* copy = nullptr;  // The asynchronous copy that holds it, if any.
 
-  [[nodiscard]] bool held() const noexcept { return work == 0; }
+  [[nodiscard]] std::size_t begin() const noexcept { return change.offset; }
   [[nodiscard]] std::size_t end() const noexcept { return change.offset + change.bytes; }
   [[nodiscard]] bool writes() const noexcept { return change.mode != access_mode::read_only; }
 
@@ -54,6 +54,13 @@ struct claim {
     return races_with(other) || (!splittable && other.holder != holder);
   }
 
+  /// Whether a conflict with `other` is none. A graph may never use an outer loan's range, so the
+  /// user stays free to lend it. The queue orders the two.
+  [[nodiscard]] bool passes(const claim& other) const noexcept {
+    return kind == claim_kind::outer_loan &&
+           (other.kind == claim_kind::loan || other.kind == claim_kind::outer_loan);
+  }
+
   /// Whether `other` is the library's own and soon over, so that a conflict with it is no mistake.
   /// The rows of two tiles interleave, and so do their claims on a source. An asynchronous copy
   /// must not wait for a container's loan to end, so for that it is a conflict until the end.
@@ -64,8 +71,8 @@ struct claim {
 };
 
 inline std::string to_string(const claim& entry) {
-  constexpr const char* calls[] = {"a map",  "a loan", "a copy", "a copy",
-                                   "a fill", "a pull", "a push", "a tile's copy"};
+  constexpr const char* calls[] = {"a map",  "a loan", "a copy",        "a copy",        "a fill",
+                                   "a pull", "a push", "a tile's copy", "a graph's loan"};
   const source_site& where = entry.change.where;
   return calls[static_cast<std::size_t>(entry.kind)] +
          std::string{entry.writes() ? " for writing" : " for reading"} + " bytes [" +

@@ -25,28 +25,20 @@ struct copy_order {
 /// With the lock held.
 template <driver D>
 void collect_copies(block<D>& target, const claim& wanted, earlier_copies& into) {
-  target.claims.for_each_copy_before(wanted, D::splittable, [&](const claim& each) {
-    into.add(*each.copy, each.writes() && each.races_with(wanted));
+  target.claims.for_each_conflict(wanted, D::splittable, [&](const claim& each) {
+    if (each.copy != nullptr) into.add(*each.copy, each.writes() && each.races_with(wanted));
   });
 }
 
-/// Follows one asynchronous copy that conflicts with `wanted`; false if there is none.
+/// Follows the asynchronous copies that conflict with `wanted`; false if there are none.
 template <driver D>
-[[gnu::noinline]] bool follow_a_copy(block<D>& target, const claim& wanted, bool on_queue,
+[[gnu::noinline]] bool follow_copies(block<D>& target, const claim& wanted, bool on_queue,
                                      block_lock& lock) {
-  const claim* found = nullptr;
-  target.claims.for_each_copy_before(wanted, D::splittable, [&](const claim& each) {
-    if (found == nullptr) found = &each;
-  });
-  if (found == nullptr) return false;
-  std::shared_ptr<copy_in_flight> copy = found->copy->shared_from_this();
-  const bool spoils = found->writes() && found->races_with(wanted);
-  lock.unlock();
-  if (!on_queue || !copy->order_queue_after(&target)) {
-    copy->wait();
-    if (spoils) copy->throw_once();
-  }
-  copy.reset();  // It may be the last owner, and its end takes locks.
+  earlier_copies earlier;
+  collect_copies(target, wanted, earlier);
+  if (earlier.empty()) return false;
+  lock.unlock();  // The list may be a copy's last owner, and the end of a copy takes locks.
+  earlier.follow_or_wait(on_queue ? &target : nullptr);
   lock.lock();
   return true;
 }
@@ -63,7 +55,7 @@ ticket check_conflicts(block<D>& target, const claim& wanted, block_lock& lock,
       if (defers) collect_copies(target, wanted, *order.deferred);
       return target.in_users_graph ? target.owner.line.now() : *work;
     }
-    if (!defers && follow_a_copy(target, wanted, order.on_queue, lock)) continue;
+    if (!defers && follow_copies(target, wanted, order.on_queue, lock)) continue;
     ++target.waiters;
     target.claim_ended.wait(lock);
     --target.waiters;

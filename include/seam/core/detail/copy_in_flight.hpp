@@ -131,6 +131,16 @@ class earlier_copies {
     }
   }
 
+  /// Makes the queue of `block`, if that is not null, follow those that allow it. It waits for the
+  /// others, and throws the failure of one that writes.
+  void follow_or_wait(const void* block) {
+    for (const auto& [copy, writes] : std::exchange(copies_, {})) {
+      if (block != nullptr && copy->order_queue_after(block)) continue;
+      copy->wait();
+      if (writes) copy->throw_once();
+    }
+  }
+
   /// Throws the failure of one that writes. It is still to be reported by that copy's owner.
   void wait() { wait_then(&copy_in_flight::throw_if_failed); }
 
