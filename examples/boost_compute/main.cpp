@@ -1,8 +1,10 @@
 // Boost.Compute's algorithms run on a lent std::vector: the loan's cl_mem is all they need.
+#define CL_HPP_ENABLE_EXCEPTIONS
 #include <seam/opencl.hpp>
 
 #include <boost/compute/algorithm/inclusive_scan.hpp>
 #include <boost/compute/command_queue.hpp>
+#include <boost/compute/exception/program_build_failure.hpp>
 #include <boost/compute/iterator/buffer_iterator.hpp>
 
 #include <cstdio>
@@ -37,6 +39,12 @@ int main() try {
     }
   }
   std::printf("Boost.Compute summed %zu lent elements to %d\n", totals.size(), totals.back());
+} catch (const compute::program_build_failure& failure) {
+  std::fputs(failure.build_log().c_str(), stderr);
+  return 1;
+} catch (const cl::Error& failure) {
+  std::fprintf(stderr, "boost_compute: %s failed with status %d\n", failure.what(), failure.err());
+  return 1;
 } catch (const std::exception& failure) {
   std::fprintf(stderr, "boost_compute: %s\n", failure.what());
   return 1;

@@ -14,7 +14,13 @@ std::vector<cl::Device> all_devices() {
   std::vector<cl::Device> devices;
   for (const cl::Platform& platform : platforms) {
     std::vector<cl::Device> more;
-    platform.getDevices(CL_DEVICE_TYPE_ALL, &more);
+    const cl_int status = platform.getDevices(CL_DEVICE_TYPE_ALL, &more);
+    if (status != CL_SUCCESS && status != CL_DEVICE_NOT_FOUND) {
+      const std::string reason = platform.getInfo<CL_PLATFORM_NAME>() +
+                                 " cannot list its devices (status " + std::to_string(status) +
+                                 "); check its driver";
+      examination::refuse({"cl_buffer", "cl_svm"}, reason.c_str());
+    }
     devices.insert(devices.end(), more.begin(), more.end());
   }
   return devices;

@@ -1,5 +1,6 @@
 // Eigen works in place on a buffer while it is mapped: it writes a kernel's input and reads its
 // output. The functions that do so take a mapped_span, and so serve every policy.
+#define CL_HPP_ENABLE_EXCEPTIONS
 #include <seam/opencl.hpp>
 
 #include <Eigen/Core>
@@ -40,6 +41,12 @@ int main() try {
 
   std::printf("the trace of 3 I is %g, and should be %d\n", found, 3 * order);
   return found == 3 * order ? 0 : 1;
+} catch (const cl::BuildError& failure) {
+  for (const auto& [device, log] : failure.getBuildLog()) std::fputs(log.c_str(), stderr);
+  return 1;
+} catch (const cl::Error& failure) {
+  std::fprintf(stderr, "eigen: %s failed with status %d\n", failure.what(), failure.err());
+  return 1;
 } catch (const std::exception& failure) {
   std::fprintf(stderr, "eigen: %s\n", failure.what());
   return 1;

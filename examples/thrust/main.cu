@@ -61,4 +61,7 @@ int main() try {
 } catch (const seam::unsupported& reason) {
   std::fprintf(stderr, "thrust: %s\n", reason.what());
   return 4;
+} catch (const std::exception& failure) {
+  std::fprintf(stderr, "thrust: %s\n", failure.what());
+  return 1;
 }

@@ -32,6 +32,12 @@ int main() try {
   std::vector<int, seam::allocator<int, seam::cl_buffer>> vector(1024, policy);
   run(vector);  // The end of the loan waits for the kernel.
   return check("vector", vector) && buffer_right ? 0 : 1;
+} catch (const cl::BuildError& failure) {
+  for (const auto& [device, log] : failure.getBuildLog()) std::fputs(log.c_str(), stderr);
+  return 1;
+} catch (const cl::Error& failure) {
+  std::fprintf(stderr, "zero_copy: %s failed with status %d\n", failure.what(), failure.err());
+  return 1;
 } catch (const std::exception& failure) {
   std::fprintf(stderr, "zero_copy: %s\n", failure.what());
   return 1;

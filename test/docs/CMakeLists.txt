@@ -1,5 +1,22 @@
 # Every ```cpp block of the README and the manual is a whole program, built and run from here.
 
+if(TARGET seam::opencl)
+  add_library(spoil_opencl MODULE spoil_opencl.cpp)
+  target_link_libraries(spoil_opencl PRIVATE seam_settings seam::opencl ${CMAKE_DL_LIBS})
+endif()
+
+# add_failure_test(<program> [args...]): the program must report a kernel that does not build, and a
+# launch that is refused. Like the strict layer, this preloads a library.
+function(add_failure_test program)
+  if(TARGET ${program} AND TARGET spoil_opencl AND SEAM_STRICT_OPENCL AND NOT SEAM_SANITIZE)
+    add_dependencies(${program} spoil_opencl)
+    add_test(NAME example.${program}.reports_failures
+             COMMAND ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/reports-failures
+                     $<TARGET_FILE:spoil_opencl> $<TARGET_FILE:${program}> ${ARGN})
+    set_tests_properties(example.${program}.reports_failures PROPERTIES LABELS "example;opencl")
+  endif()
+endfunction()
+
 file(GLOB pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/docs/*.md)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${pages})
 foreach(page IN LISTS pages)
@@ -23,5 +40,17 @@ foreach(page IN LISTS pages)
     string(FIND "${rest}" "```" length)
     string(SUBSTRING "${rest}" 0 ${length} code)
     seam_add_manual_program(${stem}_${count} docs ${page} ${line} "${code}")
+    if(code MATCHES "CL_HPP_ENABLE_EXCEPTIONS.*enqueueNDRangeKernel")
+      add_failure_test(${stem}_${count})
+    endif()
   endwhile()
 endforeach()
+
+# The examples are declared after the tests, so this is called at the end.
+function(add_failure_tests_of_examples)
+  foreach(example IN ITEMS zero_copy eigen boost_compute)
+    add_failure_test(${example})
+  endforeach()
+  add_failure_test(tiled_gemm --backend cl_buffer)
+endfunction()
+cmake_language(DEFER DIRECTORY ${PROJECT_SOURCE_DIR} CALL add_failure_tests_of_examples)

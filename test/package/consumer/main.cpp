@@ -13,7 +13,7 @@ void own_handler(const std::exception& failure) noexcept { fail(failure.what());
 
 }  // namespace
 
-int main() {
+int main() try {
   const cl::CommandQueue queue = cl::CommandQueue::getDefault();
   int_vector values = filled(1024, 42, seam::cl_buffer{queue});
   add_index(values, queue);
@@ -31,4 +31,10 @@ int main() {
   } catch (const seam::coherence_error&) {
     std::puts("consumer: ok");
   }
+} catch (const cl::BuildError& failure) {
+  for (const auto& [device, log] : failure.getBuildLog()) std::fputs(log.c_str(), stderr);
+  return 1;
+} catch (const cl::Error& failure) {
+  std::fprintf(stderr, "consumer: %s failed with status %d\n", failure.what(), failure.err());
+  return 1;
 }

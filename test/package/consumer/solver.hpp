@@ -1,5 +1,6 @@
 #pragma once
 
+#define CL_HPP_ENABLE_EXCEPTIONS
 #include <seam/opencl.hpp>
 
 using int_vector = seam::vector<int, seam::cl_buffer>;
