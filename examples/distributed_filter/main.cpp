@@ -20,7 +20,7 @@ using namespace seam::examples;
 template <class Pixel>
 void blur_file(const pgm_input& file, const filter_arguments& arguments, std::size_t rank,
                std::size_t ranks) {
-  std::optional<pgm_output> result;
+  std::optional<pgm_output<Pixel>> result;
   if (rank == 0) result.emplace(arguments.files[1], file);
   const coordinates<2> size{file.rows(), file.columns()};
   const tiling<2> tiles{size, arguments.tile.value_or(default_blur_tile(size, sizeof(Pixel)))};
@@ -44,20 +44,19 @@ void blur_file(const pgm_input& file, const filter_arguments& arguments, std::si
 
   if (rank != 0) return;
   // The first rank passes the result on to the file in pieces, and never holds all of it.
-  result->write<Pixel>([&](const file_array<Pixel>& pixels) {
-    std::vector<Pixel> piece;
-    for (std::size_t at = 0; at < pixels.size(); at += piece.size()) {
-      piece.resize(std::min<std::size_t>(pixels.size() - at, 1 << 20));
-      const auto bytes = std::as_writable_bytes(std::span{piece});
-      output.read({.array_offset = at * sizeof(Pixel),
-                   .row_bytes = bytes.size(),
-                   .rows = 1,
-                   .array_pitch = bytes.size(),
-                   .slot_pitch = bytes.size()},
-                  bytes.data());
-      seam::copy(piece, pixels.slice(at, piece.size()));
-    }
-  });
+  const file_array<Pixel>& pixels = result->pixels();
+  std::vector<Pixel> piece;
+  for (std::size_t at = 0; at < pixels.size(); at += piece.size()) {
+    piece.resize(std::min<std::size_t>(pixels.size() - at, 1 << 20));
+    const auto bytes = std::as_writable_bytes(std::span{piece});
+    output.read({.array_offset = at * sizeof(Pixel),
+                 .row_bytes = bytes.size(),
+                 .rows = 1,
+                 .array_pitch = bytes.size(),
+                 .slot_pitch = bytes.size()},
+                bytes.data());
+    seam::copy(piece, pixels.slice(at, piece.size()));
+  }
   result->commit();
   std::printf("%zu rows x %zu columns, in %zu tiles on %zu ranks; copies %s\n", size[0], size[1],
               tiles.count(), ranks, engine.asynchronous() ? "overlap the blur" : "block");
@@ -67,6 +66,7 @@ void blur_file(const pgm_input& file, const filter_arguments& arguments, std::si
 
 int main(int count, char** words) {
   int level = 0, rank = 0, ranks = 1;
+  // MPI's default error handler ends the job with a message, so its calls need no checks.
   MPI_Init_thread(&count, &words, MPI_THREAD_MULTIPLE, &level);
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   MPI_Comm_size(MPI_COMM_WORLD, &ranks);

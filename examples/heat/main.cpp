@@ -27,6 +27,7 @@ constexpr const char* usage =
 
 #ifdef SEAM_WITH_MPI
 
+/// MPI's default error handler ends the job with a message, so its calls need no checks.
 heat::process join_the_others() {
   int rank = 0;
   int ranks = 1;

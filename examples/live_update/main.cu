@@ -13,9 +13,9 @@
 #include <charconv>
 #include <chrono>
 #include <cstdio>
-#include <fstream>
 #include <future>
 #include <numeric>
+#include <span>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -24,6 +24,7 @@
 #include <seam/cuda.hpp>
 
 #include "closed_loop.hpp"
+#include "support/output_file.hpp"
 
 namespace {
 
@@ -53,6 +54,9 @@ class sample_stream {
     seam::copy(source_, batches_[0]);
     upload_next();
   }
+
+  /// Throws if the last upload has failed.
+  void finish() { upload_.get(); }
 
   [[nodiscard]] auto next(std::size_t count) {
     if (upload_.wait_for(std::chrono::seconds{0}) == std::future_status::ready) {
@@ -116,6 +120,7 @@ void run(const char* name, const seam::cuda_gdr& gpu, unsigned channels, std::si
     }
   }
   const double seconds = std::chrono::duration<double>{clock::now() - began}.count();
+  samples.finish();
 
   std::sort(microseconds.begin(), microseconds.end());
   const auto at = [&](std::size_t per_mille) { return microseconds[updates * per_mille / 1000]; };
@@ -140,19 +145,21 @@ void compare(const seam::cuda_gdr& gpu, unsigned channels, std::size_t updates) 
 
 void compare_closed_loops(const seam::cuda_gdr& gpu, std::size_t steps, const std::string& path) {
   using namespace seam::examples;
+  output_file plot{path};
+  std::FILE* const text = plot.is_standard_output() ? stderr : stdout;
   const std::array methods{loop_by_copies(gpu, steps), loop_by_guards(gpu, steps),
                            loop_by_channel(gpu, steps)};
   const std::string title = gpu.info().device + "; microseconds from a reading to its command";
-  std::printf("%s\n%-20s %9s %9s %9s %9s\n", title.c_str(), "", "50%", "90%", "99%", "99.9%");
+  std::fprintf(text, "%s\n%-20s %9s %9s %9s %9s\n", title.c_str(), "", "50%", "90%", "99%",
+               "99.9%");
   for (const latencies& each : methods) {
-    std::printf("%-20s %9.1f %9.1f %9.1f %9.1f\n", each.name.c_str(), each.quantile(0.5),
-                each.quantile(0.9), each.quantile(0.99), each.quantile(0.999));
+    std::fprintf(text, "%-20s %9.1f %9.1f %9.1f %9.1f\n", each.name.c_str(), each.quantile(0.5),
+                 each.quantile(0.9), each.quantile(0.99), each.quantile(0.999));
   }
-  std::ofstream plot{path};
-  plot << latency_plot(title, methods);
-  plot.close();
-  if (!plot) throw std::runtime_error{path + ": cannot write the plot; name another file"};
-  std::printf("The plot is in %s\n", path.c_str());
+  const std::string picture = latency_plot(title, methods);
+  plot.write(std::span{picture});
+  plot.commit();
+  std::fprintf(text, "The plot is in %s\n", path.c_str());
 }
 
 std::size_t parse_updates(std::string_view text) {

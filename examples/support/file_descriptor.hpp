@@ -5,6 +5,7 @@
 #include <cerrno>
 #include <string>
 #include <system_error>
+#include <utility>
 
 namespace seam::examples {
 
@@ -24,7 +25,12 @@ class file_descriptor {
   }
   file_descriptor(const file_descriptor&) = delete;
   file_descriptor& operator=(const file_descriptor&) = delete;
-  ~file_descriptor() { ::close(descriptor_); }
+  ~file_descriptor() {
+    if (descriptor_ >= 0) ::close(descriptor_);
+  }
+
+  /// False, with `errno` set, if an earlier write turns out to have failed.
+  [[nodiscard]] bool close() noexcept { return ::close(std::exchange(descriptor_, -1)) == 0; }
 
   [[nodiscard]] int get() const noexcept { return descriptor_; }
 

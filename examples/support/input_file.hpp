@@ -19,15 +19,15 @@ class input_file {
  public:
   /// @throws std::runtime_error naming the file and the cause.
   explicit input_file(const std::string& path) {
-    // Without O_NONBLOCK, opening a pipe would wait for a writer before it can be refused.
-    const file_descriptor file{::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK), path,
-                               "cannot open"};
+    // Asked first, because opening a pipe would wait for a writer.
     struct stat status{};
-    if (::fstat(file.get(), &status) != 0) throw_file_error(path, "cannot examine");
+    if (::stat(path.c_str(), &status) != 0) throw_file_error(path, "cannot open");
     if (S_ISDIR(status.st_mode)) throw std::runtime_error{path + ": is a folder; name a file"};
     if (!S_ISREG(status.st_mode)) {
       throw std::runtime_error{path + ": a pipe or device cannot be mapped; save it to a file"};
     }
+    const file_descriptor file{::open(path.c_str(), O_RDONLY | O_CLOEXEC), path, "cannot open"};
+    if (::fstat(file.get(), &status) != 0) throw_file_error(path, "cannot examine");
     size_ = static_cast<std::size_t>(status.st_size);
     if (size_ == 0) return;
     data_ = ::mmap(nullptr, size_, PROT_READ, MAP_SHARED, file.get(), 0);

@@ -1,7 +1,6 @@
 #pragma once
 
 #include "support/input_file.hpp"
-#include "support/output_file.hpp"
 #include "support/pgm_header.hpp"
 #include "support/pgm_pixels.hpp"
 #include "support/pixel_array.hpp"
@@ -106,31 +105,32 @@ class pgm_input {
   std::string note_;
 };
 
-/// A raw PGM image that appears under its name only at `commit()`.
+/// A raw PGM image. Like any created `file_array`, it appears under its name only when it is
+/// finished. `Pixel` is as for `pgm_input::pixels`.
+template <class Pixel>
 class pgm_output {
  public:
   /// @throws std::runtime_error naming the file and the cause.
   pgm_output(const std::string& path, std::size_t rows, std::size_t columns, int max_value = 255)
       : header_{"P5\n" + std::to_string(columns) + ' ' + std::to_string(rows) + '\n' +
                 std::to_string(max_value) + '\n'},
-        file_{path, file_size(path, rows, columns, pgm_pixel_bytes(max_value))} {
-    file_.write<char>(
-        0, [&](const file_array<char>& all) { seam::copy(header_, all.slice(0, header_.size())); });
+        pixels_{file_array<Pixel>::create(
+            path, raw_bytes(path, rows, columns, pgm_pixel_bytes(max_value)) / sizeof(Pixel),
+            {.offset = header_.size(), .replace = true, .route = file_route::sequential})} {
+    seam::copy(std::as_bytes(std::span{header_}), pixels_.header());
   }
 
   /// An image shaped like `source`. @throws std::runtime_error also if `path` is `source`'s file.
   pgm_output(const std::string& path, const pgm_input& source)
       : pgm_output{apart_from(source, path), source.rows(), source.columns(), source.max_value()} {}
 
-  /// Calls `fill` with a `file_array<Pixel>`, laid out as the pixels of `pgm_input`.
-  /// @throws what `output_file::write` throws.
-  template <class Pixel, class Fill>
-  void write(Fill fill) {
-    file_.write<Pixel>(header_.size(), fill);
-  }
+  [[nodiscard]] const file_array<Pixel>& pixels() const noexcept { return pixels_; }
 
-  /// @throws std::system_error
-  void commit() { file_.commit(); }
+  /// Writes the image to the disk and gives it its name. @throws error
+  void commit() const {
+    pixels_.sync();
+    pixels_.close();
+  }
 
  private:
   static std::string apart_from(const pgm_input& source, const std::string& path) {
@@ -141,18 +141,18 @@ class pgm_output {
     return path;
   }
 
-  [[nodiscard]] std::size_t file_size(const std::string& path, std::size_t rows,
+  [[nodiscard]] std::size_t raw_bytes(const std::string& path, std::size_t rows,
                                       std::size_t columns, std::size_t pixel_bytes) const {
     if (rows == 0 || columns == 0 ||
         rows > (PTRDIFF_MAX - header_.size()) / pixel_bytes / columns) {
       throw std::runtime_error{path + ": an image cannot have " + std::to_string(columns) + " x " +
                                std::to_string(rows) + " pixels"};
     }
-    return header_.size() + rows * columns * pixel_bytes;
+    return rows * columns * pixel_bytes;
   }
 
   std::string header_;
-  output_file file_;
+  file_array<Pixel> pixels_;
 };
 
 }  // namespace seam::examples

@@ -52,13 +52,11 @@ void blur(const image_pair<Pixel>& images, const tiling<2>& tiles,
 
 template <class Pixel>
 void blur_file(const pgm_input& input, const filter_arguments& arguments) {
-  pgm_output output{arguments.files[1], input};
+  const pgm_output<Pixel> output{arguments.files[1], input};
   input.check_rows(0, input.rows());
   if (!input.note().empty()) say(input.note().c_str());
   const auto tiles = tiles_for({input.rows(), input.columns()}, sizeof(Pixel), arguments);
-  output.write<Pixel>([&](const file_array<Pixel>& pixels) {
-    blur<Pixel>({input.pixels<Pixel>(), pixels}, tiles, arguments);
-  });
+  blur<Pixel>({input.pixels<Pixel>(), output.pixels()}, tiles, arguments);
   output.commit();
 }
 

@@ -7,102 +7,77 @@
 
 namespace output_file_test {
 
-namespace fs = std::filesystem;
 using Catch::Matchers::ContainsSubstring;
+using seam::examples::appears;
+using seam::examples::file_descriptor;
 using seam::examples::output_file;
 
-void write_x(output_file& out) {
-  out.write<char>(
-      0, [](const seam::file_array<char>& all) { seam::copy(std::string_view{"x"}, all); });
-}
+void write(output_file& out, std::string_view text) { out.write(std::span{text}); }
 
 TEST_CASE("an earlier file is replaced at commit and not before", "[output_file]") {
   const seam::test::temporary_folder folder;
   folder.write("out", "earlier");
-
-  SECTION("abandoned") {
-    output_file out{folder.path("out"), 1};
-    write_x(out);
-    CHECK(folder.read("out") == "earlier");
+  for (const bool commits : {false, true}) {
+    {
+      output_file out{folder.path("out")};
+      write(out, "x");
+      write(out, "y");
+      CHECK(folder.read("out") == "earlier");
+      if (commits) out.commit();
+    }
+    CHECK(folder.read("out") == (commits ? "xy" : "earlier"));
+    CHECK(folder.file_count() == 1);
   }
-  SECTION("committed through a link, with its permissions") {
-    const auto permissions =
-        fs::perms::owner_read | fs::perms::owner_write | fs::perms::group_write;
-    fs::permissions(folder.path("out"), permissions);
-    fs::create_symlink("out", folder.path("link"));
-    output_file out{folder.path("link"), 1};
-    write_x(out);
-    CHECK(folder.read("out") == "earlier");
-    out.commit();
-    CHECK(folder.read("out") == "x");
-    CHECK(fs::status(folder.path("out")).permissions() == permissions);
-    CHECK(fs::is_symlink(folder.path("link")));
-    fs::remove(folder.path("link"));
-  }
-  SECTION("committed through a link whose target is not there yet") {
-    fs::remove(folder.path("out"));
-    fs::create_symlink("out", folder.path("link"));
-    output_file out{folder.path("link"), 1};
-    write_x(out);
-    out.commit();
-    CHECK(folder.read("out") == "x");
-    CHECK(fs::is_symlink(folder.path("link")));
-    fs::remove(folder.path("link"));
-  }
-  SECTION("the disk is too small") {
-    CHECK_THROWS_WITH(output_file(folder.path("out"), std::size_t{1} << 60),
-                      ContainsSubstring("no room"));
-    CHECK(folder.read("out") == "earlier");
-  }
-  SECTION("the limit on file sizes is too low") {
-    rlimit before{};
-    REQUIRE(::getrlimit(RLIMIT_FSIZE, &before) == 0);
-    const rlimit lowered{1 << 24, before.rlim_max};
-    REQUIRE(::setrlimit(RLIMIT_FSIZE, &lowered) == 0);
-    CHECK_THROWS_WITH(output_file(folder.path("out"), 1 << 25), ContainsSubstring("no room"));
-    REQUIRE(::setrlimit(RLIMIT_FSIZE, &before) == 0);
-    CHECK(folder.read("out") == "earlier");
-  }
-  CHECK(folder.file_count() == 1);
 }
 
-TEST_CASE("a new file has the permissions that the umask leaves", "[output_file]") {
+TEST_CASE("a live output keeps an earlier file until it has something to write", "[output_file]") {
   const seam::test::temporary_folder folder;
-  const mode_t before = ::umask(0227);
-  output_file out{folder.path("out"), 1};
-  ::umask(before);
-  write_x(out);
+  folder.write("out", "earlier");
+  output_file out{folder.path("out"), appears::as_written};
+  CHECK(folder.read("out") == "earlier");
+  write(out, "x");
+  CHECK(folder.read("out") == "x");
+  write(out, "y");
   out.commit();
-  CHECK(fs::status(folder.path("out")).permissions() ==
-        (fs::perms::owner_read | fs::perms::group_read));
+  CHECK(folder.read("out") == "xy");
 }
 
-TEST_CASE("a failed write names the file and not its draft", "[output_file]") {
+TEST_CASE("a pipe is written and stays a pipe", "[output_file]") {
   const seam::test::temporary_folder folder;
-  output_file out{folder.path("out"), 1};
-  const auto fail = [](const seam::file_array<char>& all) {
-    all.close();
-    seam::copy(std::string_view{"x"}, all);
-  };
-  CHECK_THROWS_WITH(out.write<char>(0, fail), ContainsSubstring(folder.path("out")));
+  const std::string path = folder.path("fifo");
+  REQUIRE(::mkfifo(path.c_str(), 0600) == 0);
+  const file_descriptor reader{::open(path.c_str(), O_RDONLY | O_NONBLOCK), path, "cannot open"};
+  output_file out{path};
+  write(out, "xy");
+  out.commit();
+  std::string got(3, ' ');
+  CHECK(::read(reader.get(), got.data(), got.size()) == 2);
+  CHECK(got == "xy ");
+  CHECK(std::filesystem::is_fifo(path));
 }
 
-TEST_CASE("a failed commit leaves nothing behind", "[output_file]") {
+TEST_CASE("standard output is written where the shell left it", "[output_file]") {
   const seam::test::temporary_folder folder;
-  {
-    output_file out{folder.path("out"), 1};
-    fs::create_directory(folder.path("out"));
-    CHECK_THROWS_AS(out.commit(), std::system_error);
-  }
-  CHECK(folder.file_count() == 1);
+  const std::string path = folder.path("log");
+  folder.write("log", "earlier ");
+  const file_descriptor log{::open(path.c_str(), O_WRONLY | O_APPEND), path, "cannot open"};
+  const file_descriptor before{::dup(STDOUT_FILENO), "standard output", "cannot copy"};
+  ::dup2(log.get(), STDOUT_FILENO);
+  output_file out{"/dev/stdout"};
+  ::dup2(before.get(), STDOUT_FILENO);
+  CHECK(out.is_standard_output());
+  write(out, "x");
+  out.commit();
+  CHECK(folder.read("log") == "earlier x");
 }
 
-TEST_CASE("only a regular file is replaced", "[output_file]") {
+TEST_CASE("failures name the file, and a failed write is not committed", "[output_file]") {
   const seam::test::temporary_folder folder;
-  REQUIRE(::mkfifo(folder.path("fifo").c_str(), 0600) == 0);
-  CHECK_THROWS_WITH(output_file(folder.path("fifo"), 1), ContainsSubstring("name a file"));
-  CHECK_THROWS_WITH(output_file(folder.path(""), 1), ContainsSubstring("name a file"));
-  CHECK_THROWS_WITH(output_file(folder.path("absent/out"), 1), ContainsSubstring("cannot create"));
+  CHECK_THROWS_WITH(output_file{folder.path("")}, ContainsSubstring(folder.path("")));
+  CHECK_THROWS_WITH(output_file{folder.path("absent/out")}, ContainsSubstring("absent/out"));
+  output_file full{"/dev/full"};
+  CHECK_THROWS_WITH(write(full, "x"), ContainsSubstring("/dev/full: "));
+  CHECK_THROWS_WITH(full.commit(), ContainsSubstring("incomplete"));
 }
 
 }  // namespace output_file_test

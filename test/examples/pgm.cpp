@@ -19,10 +19,10 @@ std::pair<std::string, std::string> copied(std::string_view contents) {
   folder.write("image", contents);
   const pgm_input in{folder.path("image")};
   in.check_rows(0, in.rows());
-  pgm_output out{folder.path("out"), in};
+  const pgm_output<char> out{folder.path("out"), in};
   std::vector<char> bytes(in.rows() * in.columns() * in.pixel_bytes());
   in.read(0, std::span{bytes});
-  out.write<char>([&](const seam::file_array<char>& pixels) { seam::copy(bytes, pixels); });
+  seam::copy(bytes, out.pixels());
   out.commit();
   return {folder.read("out"), in.note()};
 }
@@ -183,7 +183,7 @@ TEST_CASE("the input is refused as the output, under any name", "[pgm]") {
   std::filesystem::create_hard_link(folder.path("in"), folder.path("hard"));
   const pgm_input in{folder.path("in")};
   for (const char* name : {"in", "./in", "soft", "hard"}) {
-    CHECK_THROWS_WITH(pgm_output(folder.path(name), in), ContainsSubstring("one file"));
+    CHECK_THROWS_WITH(pgm_output<char>(folder.path(name), in), ContainsSubstring("one file"));
   }
   CHECK(folder.read("in") == "P5 1 1 255 a");
 }
@@ -196,7 +196,8 @@ TEST_CASE("what is not an image file is refused", "[pgm]") {
   CHECK_THROWS_WITH(pgm_input{folder.path("empty")}, ContainsSubstring("is empty"));
   CHECK_THROWS_WITH(pgm_input{folder.path("")}, ContainsSubstring("folder"));
   CHECK_THROWS_WITH(pgm_input{folder.path("fifo")}, ContainsSubstring("pipe"));
-  CHECK_THROWS_WITH(pgm_output(folder.path("out"), SIZE_MAX, 2), ContainsSubstring("cannot have"));
+  CHECK_THROWS_WITH(pgm_output<char>(folder.path("out"), SIZE_MAX, 2),
+                    ContainsSubstring("cannot have"));
 }
 
 }  // namespace pgm_test

@@ -29,7 +29,6 @@ TEST_CASE("a file that cannot be the array is refused, and left as it was") {
   CHECK(folder.read("old") == "0123456789");
   {
     const size_limit full{1 << 20};
-    std::signal(SIGXFSZ, SIG_DFL);  // It would end this program.
     CHECK_THROWS_WITH(file_array<int>::create(folder.path("large"), 1 << 20),
                       ContainsSubstring("large"));
     CHECK_THROWS_AS(file_array<int>::create(path, 1 << 20, {.replace = true}), error);
@@ -75,8 +74,8 @@ TEST_CASE("one file is copied to another, or to other bytes of itself") {
   const temporary_folder folder;
   constexpr std::size_t count = 600'000;
   const auto first = file_array<int>::create(folder.path("first"), count, {.offset = 1});
-  const auto second =
-      file_array<int>::create(folder.path("second"), count, {.route = file_route::sequential});
+  file_array<int>::create(folder.path("second"), count).close();
+  const file_array<int> second{folder.path("second"), file_route::sequential};
   CHECK(second.route() == file_route::sequential);
   seam::copy(counting(count), first);
   seam::copy(first, second);
@@ -102,8 +101,8 @@ TEST_CASE("long rows with a halo are read from a file, up to where it was cut") 
   constexpr std::size_t rows = 300;
   constexpr std::size_t columns = 600;
   const std::vector<int> image = counting(rows * columns);
-  const auto file = file_array<int>::create(path, image.size(), {.route = file_route::sequential});
-  seam::copy(image, file);
+  seam::copy(image, file_array<int>::create(path, image.size(), {.route = file_route::sequential}));
+  const file_array<int> file{path};
   const auto tiles = tiling<2>{{rows, columns}, {rows, columns}}.with_halo({1, 2}, boundary::wrap);
   const auto pulled = [&](const auto& source) {
     scratchpad pad{source, tiles, 1, host{}};
@@ -117,8 +116,8 @@ TEST_CASE("long rows with a halo are read from a file, up to where it was cut") 
 TEST_CASE("a pipeline knows two arrays in one file") {
   const temporary_folder folder;
   const std::string path = folder.path("numbers");
-  const auto output = file_array<int>::create(path, 20);
-  seam::copy(counting(20), output);
+  seam::copy(counting(20), file_array<int>::create(path, 20));
+  const file_array<int> output{path};
   const file_array<const int> input{path};
   const tiling<1> tiles{10, 4};
   const auto run = [&](std::size_t from, std::size_t to) {

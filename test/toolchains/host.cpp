@@ -68,10 +68,10 @@ void use_streaming_copies() {
 void use_system() {
   const seam::checked policy{seam::host{}};
   const auto file = seam::file_array<int>::create("ramp.bin", count, {.replace = true});
-  std::remove("ramp.bin");
   seam::copy(ramp(), file);
   seam::buffer<int, seam::checked<seam::host>> loaded{count, policy};
   seam::copy(file, loaded);
+  file.discard();
   expect(loaded.map(seam::read_only)[7] == 7, "checked and file_array");
 }
 #else

@@ -1,11 +1,10 @@
 #pragma once
 
 #if !defined(__linux__)
-#error "seam: file_array, read_from and write_to need Linux"
+#error "seam: file_array, file_draft, read_from and write_to need Linux"
 #endif
 
 #include <fcntl.h>
-#include <poll.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
@@ -13,15 +12,13 @@
 #include <unistd.h>
 
 #include <cerrno>
-#include <climits>
 #include <cstddef>
 #include <cstdint>
-#include <cstdio>
-#include <cstdlib>
 #include <span>
-#include <string>
+#include <system_error>
+#include <utility>
 
-// Reads and writes of files and pipes. No function is ended by a signal.
+// Opens, reads and writes files. A call that a signal interrupts is made again.
 namespace seam::detail {
 
 /// What a call gave, or its `errno`.
@@ -39,13 +36,69 @@ io_result retrying(Call call) noexcept {
   }
 }
 
-enum class open_for : unsigned char { reading, updating, creating };
+[[noreturn]] inline void throw_errno(int code) {
+  throw std::system_error{code, std::generic_category()};
+}
 
-/// Gives the descriptor. A named pipe opens at once, so that the caller can refuse it.
+/// Like `retrying`, but a failure is thrown as `std::system_error`.
+template <class Call>
+std::size_t retry_or_throw(Call call) {
+  const io_result result = retrying(call);
+  if (result.error != 0) throw_errno(result.error);
+  return result.value;
+}
+
+/// Owns a descriptor, or none.
+class owned_descriptor {
+ public:
+  owned_descriptor() = default;
+  /// Takes what `open` gave. After a failure it has none.
+  explicit owned_descriptor(const io_result& opened) noexcept
+      : descriptor_{opened.error == 0 ? static_cast<int>(opened.value) : -1} {}
+  owned_descriptor(owned_descriptor&& other) noexcept
+      : descriptor_{std::exchange(other.descriptor_, -1)} {}
+  owned_descriptor& operator=(owned_descriptor&& other) noexcept {
+    std::swap(descriptor_, other.descriptor_);
+    return *this;
+  }
+  ~owned_descriptor() { close(); }
+
+  [[nodiscard]] int get() const noexcept { return descriptor_; }
+  explicit operator bool() const noexcept { return descriptor_ >= 0; }
+
+  /// Returns the `errno`. Linux frees the descriptor even if `close` fails, so it is not repeated.
+  int close() noexcept {
+    if (descriptor_ < 0) return 0;
+    return ::close(std::exchange(descriptor_, -1)) == 0 || errno == EINTR ? 0 : errno;
+  }
+
+ private:
+  int descriptor_ = -1;
+};
+
+/// Opens `name`, relative to `folder`. A named pipe or a device opens at once, so that the caller
+/// can refuse it. For a regular file it waits until another program's lease is given up.
+inline io_result open_at(int folder, const char* name, int flags, mode_t mode = 0) noexcept {
+  const auto open_with = [&](int more) {
+    return retrying(
+        [&] { return ::openat(folder, name, flags | more | O_CLOEXEC | O_NOCTTY, mode); });
+  };
+  const io_result opened = open_with(O_NONBLOCK);
+  if (opened.error == 0) {
+    // Some file systems would pass O_NONBLOCK on to reads and writes.
+    ::fcntl(static_cast<int>(opened.value), F_SETFL, flags);
+  }
+  struct stat about{};
+  const bool leased = opened.error == EWOULDBLOCK && ::fstatat(folder, name, &about, 0) == 0 &&
+                      S_ISREG(about.st_mode);
+  return leased ? open_with(0) : opened;
+}
+
+enum class open_for : unsigned char { reading, updating };
+
 inline io_result open_descriptor(const char* path, open_for purpose, bool direct) noexcept {
-  constexpr int modes[] = {O_RDONLY, O_RDWR, O_RDWR | O_CREAT | O_EXCL};
-  const int flags = modes[static_cast<int>(purpose)] | (direct ? O_DIRECT : 0);
-  return retrying([&] { return ::open(path, flags | O_CLOEXEC | O_NONBLOCK, 0666); });
+  return open_at(AT_FDCWD, path,
+                 (purpose == open_for::reading ? O_RDONLY : O_RDWR) | (direct ? O_DIRECT : 0));
 }
 
 struct file_facts {
@@ -53,13 +106,20 @@ struct file_facts {
   std::uint64_t inode = 0;
   std::uint64_t bytes = 0;
   bool regular = false;
+  int error = 0;  ///< The `errno`, if the others are not known.
 };
 
 inline file_facts facts_of(int descriptor) noexcept {
   struct stat about{};
-  if (::fstat(descriptor, &about) != 0) return {};
+  const int error = retrying([&] { return ::fstat(descriptor, &about); }).error;
   return {about.st_dev, about.st_ino, static_cast<std::uint64_t>(about.st_size),
-          S_ISREG(about.st_mode)};
+          S_ISREG(about.st_mode), error};
+}
+
+/// What `ulimit -f` allows. A write from that byte on would raise the fatal `SIGXFSZ`.
+inline std::uint64_t file_size_limit() noexcept {
+  rlimit limit{};
+  return ::getrlimit(RLIMIT_FSIZE, &limit) == 0 ? limit.rlim_cur : UINT64_MAX;
 }
 
 /// Sets a new file's size, and reserves its blocks where the file system can. Returns the `errno`.
@@ -70,38 +130,13 @@ inline int reserve_file(int descriptor, std::uint64_t bytes) noexcept {
       bytes / disk.f_frsize > disk.f_bfree) {
     return ENOSPC;
   }
-  // Passing this limit would be a fatal signal.
-  if (rlimit limit{}; ::getrlimit(RLIMIT_FSIZE, &limit) == 0 && bytes > limit.rlim_cur)
-    return EFBIG;
+  if (bytes > file_size_limit()) return EFBIG;
   const auto size = static_cast<off_t>(bytes);
   const int error =
       size == 0 ? 0 : retrying([&] { return ::fallocate(descriptor, 0, 0, size); }).error;
-  return error != EOPNOTSUPP ? error
-                             : retrying([&] { return ::ftruncate(descriptor, size); }).error;
+  if (error != EOPNOTSUPP && error != ENOSYS && error != EINVAL) return error;
+  return retrying([&] { return ::ftruncate(descriptor, size); }).error;
 }
-
-/// The path with its links followed, or as it is if it leads nowhere.
-inline std::string resolved_path(const std::string& path) {
-  char resolved[PATH_MAX];
-  return ::realpath(path.c_str(), resolved) != nullptr ? resolved : path;
-}
-
-/// Gives a new file the name and the permissions of an old one, if there is one. Returns the
-/// `errno`.
-inline int replace_file(const char* made, const char* old) noexcept {
-  if (struct stat about{}; ::stat(old, &about) == 0) {
-    if (!S_ISREG(about.st_mode)) return EINVAL;
-    if (::access(old, W_OK) != 0 || ::chmod(made, about.st_mode & 0777) != 0) return errno;
-  }
-  return ::rename(made, old) == 0 ? 0 : errno;
-}
-
-/// A name beside `path` that no other thread or process is using.
-inline std::string draft_path(const std::string& path) {
-  return path + ".partial-" + std::to_string(::gettid());
-}
-
-inline void remove_file(const char* path) noexcept { ::unlink(path); }
 
 inline io_result read_some_at(int descriptor, std::span<std::byte> into,
                               std::uint64_t offset) noexcept {
@@ -139,28 +174,17 @@ inline void start_write_back(int descriptor, std::uint64_t offset, std::size_t b
                     SYNC_FILE_RANGE_WRITE);
 }
 
-inline io_result read_some(int descriptor, std::span<std::byte> into) noexcept {
-  return retrying([&] { return ::read(descriptor, into.data(), into.size()); });
-}
-
-inline io_result write_some(int descriptor, std::span<const std::byte> from) noexcept {
-  return retrying([&] { return ::write(descriptor, from.data(), from.size()); });
-}
-
-/// Whether a read, or a write, would return at once. It waits up to `milliseconds` for that.
-inline bool becomes_ready(int descriptor, bool for_writing, int milliseconds) noexcept {
-  if (descriptor < 0) return true;  // The call then fails, where `poll` would ignore it.
-  pollfd wanted{descriptor, for_writing ? short{POLLOUT} : short{POLLIN}, 0};
-  return ::poll(&wanted, 1, milliseconds) > 0;
-}
-
-/// These two return the `errno`.
+/// Waits until the file is on its disk. Returns the `errno`.
 inline int sync_file(int descriptor) noexcept {
-  return retrying([&] { return ::fdatasync(descriptor); }).error;
+  return retrying([&] { return ::fsync(descriptor); }).error;
 }
 
-inline int close_file(int descriptor) noexcept {
-  return ::close(descriptor) == 0 || errno == EINTR ? 0 : errno;
+/// Meets the failed writes that a network file system reports only to `close`, and leaves the file
+/// open. Returns the `errno`.
+inline int flush_file(int descriptor) noexcept {
+  const int copy = ::fcntl(descriptor, F_DUPFD_CLOEXEC, 0);
+  if (copy >= 0 && ::close(copy) == 0) return 0;
+  return copy < 0 || errno == EINTR ? sync_file(descriptor) : errno;
 }
 
 }  // namespace seam::detail

@@ -94,6 +94,19 @@ struct output_place {
     blank = false;
   }
 
+  /// Call it after a step that had `fresh` new elements, where a whole chunk has `whole`. It sets
+  /// the count of a short chunk whose step gave none.
+  void infer_count(std::size_t fresh, std::size_t whole) {
+    if (fresh == whole || blank || count || decode != nullptr || size == 1) return;
+    if (size != whole) {
+      throw std::invalid_argument{
+          "the last chunk has " + std::to_string(fresh) + " of " + std::to_string(whole) +
+          " elements, so it is not known how many of its " + std::to_string(size) +
+          " results to write; call out.keep(count) in the step"};
+    }
+    count = fresh;
+  }
+
   [[nodiscard]] std::size_t kept() const noexcept { return count.value_or(blank ? 0 : size); }
 
   buffer<T, B>& slot;
@@ -137,7 +150,8 @@ class output_chunk {
     return mapped;
   }
 
-  /// Has only the first `count` elements written. By default all are.
+  /// Has only the first `count` elements written. By default all are, except after a short last
+  /// input: see `for_each_chunk`.
   /// @throws std::out_of_range if it has fewer.
   void keep(size_arg count) {
     detail::check_range(0, count, size());

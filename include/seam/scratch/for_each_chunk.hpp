@@ -64,10 +64,14 @@ std::uint64_t run_chunks(const chunk_options& options, Function& function, Reade
 /// length. Meanwhile one thread reads later chunks and another writes earlier ones, in order. The
 /// function maps or lends its chunks; it need not wait for the work that it enqueues.
 ///
+/// The last chunk may be short. If its step does not call `keep`, an output of the input's `size`
+/// gives one result for each new element, and an output of size 1 gives its one result.
+///
 /// Returns the number of input elements that the steps were given, once their results are written.
 /// After a stop or an exception the finished steps are written too, and what was read ahead is
 /// dropped. If the reader throws, all that it gave before is processed and written first.
-/// @throws std::invalid_argument if `options.slots` is out of range.
+/// @throws std::invalid_argument if `options.slots` is out of range, or if an output of any other
+/// size is used without `keep` in a short chunk.
 /// @throws what the reader, the writer, `function` or the policy throws.
 template <backend B, class T, class Read, class U, class Write, class Function>
 std::uint64_t for_each_chunk(const B& policy, chunk_source<T, Read> input,
@@ -80,7 +84,11 @@ std::uint64_t for_each_chunk(const B& policy, chunk_source<T, Read> input,
   // The writer first: nothing is read unless all the memory is there.
   detail::chunk_writer_feed<U, Write, B> writer{output, layout, policy};
   detail::chunk_reader_feed<T, Read, B> reader{input, layout, policy, options.control};
-  return detail::run_chunks(options, function, reader, writer);
+  const auto step = [&](input_chunk<T, B>& in, output_chunk<U, B>& out) {
+    function(in, out);
+    detail::internals::of(out).infer_count(in.size() - in.history(), input.options.size);
+  };
+  return detail::run_chunks(options, step, reader, writer);
 }
 
 /// The same with no output, for `function(input_chunk&)`.

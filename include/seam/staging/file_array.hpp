@@ -21,7 +21,8 @@ namespace seam {
 
 /// The settings of `file_array::create`.
 struct file_create_options {
-  /// The bytes before the array, such as room for a header. They are zero.
+  /// The bytes before the array, such as room for a header. They start as zeros, and `header()`
+  /// reaches them.
   std::size_t offset = 0;
   /// Whether it may take the place of a file that exists.
   bool replace = false;
@@ -83,8 +84,9 @@ class file_array {
   }
 
   /// A new file of `count` elements that are all zero bytes. Its space is reserved now if the file
-  /// system can do that.
-  /// @throws error if it exists, or cannot be made that long; nothing has then changed.
+  /// system can do that. It is a `file_draft`: it appears under its name at `close()`, or when its
+  /// last handle ends normally. Until then a file of that name stays as it is.
+  /// @throws error as `file_draft` does, or if it cannot be that long; nothing has then changed.
   /// @throws std::invalid_argument for the direct route.
   /// @throws std::bad_array_new_length
   [[nodiscard]] static file_array create(const std::string& path, size_arg count,
@@ -92,16 +94,33 @@ class file_array {
     requires(!std::is_const_v<T>)
   {
     const std::size_t bytes = detail::checked_sum(options.offset, detail::bytes_of<T>(count));
-    return {detail::open_file::create(path, bytes, options.replace, options.route), options.offset,
-            count};
+    file_array made{detail::open_file::create(path, bytes, options.replace, options.route),
+                    options.offset, count};
+    made.original_ = true;
+    return made;
   }
 
-  /// Another handle to the same array. A move copies too, so that none is ever empty.
-  file_array(const file_array&) noexcept = default;
+  /// Another handle to the same array.
+  file_array(const file_array& other) noexcept
+      : file_{other.file_}, offset_{other.offset_}, count_{other.count_} {}
+  /// A move copies too, so that no handle is ever empty.
+  file_array(file_array&& other) noexcept : file_array{std::as_const(other)} {
+    original_ = std::exchange(other.original_, false);
+  }
   /// Becomes another handle to the same array.
-  file_array& operator=(const file_array&) noexcept = default;
-  /// The last handle closes the file. A failure of that goes to the error handler.
-  ~file_array() = default;
+  file_array& operator=(file_array other) noexcept {
+    original_ = other.original_ || (original_ && file_ == other.file_);
+    other.original_ = false;
+    file_ = other.file_;
+    offset_ = other.offset_;
+    count_ = other.count_;
+    return *this;
+  }
+  /// The last handle closes the file, and a failure of that goes to the error handler. A created
+  /// file is dropped instead if an exception ends that handle, or the one that `create` returned.
+  ~file_array() {
+    if (original_ && file_->unwinding()) note_interruption();
+  }
 
   /// The number of elements.
   [[nodiscard]] std::size_t size() const noexcept { return count_; }
@@ -128,7 +147,14 @@ class file_array {
         detail::file_part{file_, offset_, {shape, count_, sizeof(T)}});
   }
 
-  /// Waits until what was written is on the disk.
+  /// The bytes of the file before this array, such as the `offset` that `create` left free.
+  [[nodiscard]] auto header() const {
+    using bytes = file_array<std::conditional_t<std::is_const_v<T>, const std::byte, std::byte>>;
+    return detail::internals::make<bytes>(file_, std::size_t{0}, offset_);
+  }
+
+  /// Waits until what was written is on the disk. A created file does not appear yet, but closing
+  /// it then waits for the disk too, and makes its name durable.
   /// @throws error if that fails, or if any write to the file has failed.
   void sync() const
     requires(!std::is_const_v<T>)
@@ -136,9 +162,19 @@ class file_array {
     file_->sync();
   }
 
-  /// Closes the file for all its handles, whose further use throws. It does not `sync`.
-  /// @throws error if that fails, or if any write to the file has failed.
+  /// Closes the file for all its handles, whose further use throws, and gives a created file its
+  /// name. It waits for the disk only after a `sync`.
+  /// @throws error if that fails, or if any write to the file has failed. A created file is then
+  /// dropped, unless the reason is a copy that is still pending.
   void close() const { file_->close(); }
+
+  /// Closes a created file for all its handles and drops it. After `close` it does nothing.
+  /// @throws std::invalid_argument if the file was opened and not created.
+  void discard() const
+    requires(!std::is_const_v<T>)
+  {
+    file_->discard();
+  }
 
   /// @cond INTERNAL
   void read(const strided_box& box, std::byte* first) const {
@@ -154,6 +190,8 @@ class file_array {
   [[nodiscard]] detail::file_range range_in_file() const noexcept {
     return {file_->facts().device, file_->facts().inode, offset_, offset_ + size_bytes()};
   }
+
+  void note_interruption() const noexcept { file_->progress().interrupted = true; }
   /// @endcond
 
  private:
@@ -175,6 +213,7 @@ class file_array {
   std::shared_ptr<detail::open_file> file_;
   std::size_t offset_;
   std::size_t count_;
+  bool original_ = false;  // `create` returned this handle, or the one that it was moved from.
 };
 
 }  // namespace seam

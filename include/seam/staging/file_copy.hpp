@@ -25,19 +25,27 @@ inline constexpr bool is_in_file<file_box<T>> = true;
 /// `Byte` is const for a copy from the file.
 template <class Byte, class File, class Device>
 pending_copy start_file_copy(const File& file, Device& device, source_site where) {
+  constexpr bool writes = !std::is_const_v<Byte>;
+  using end = std::conditional_t<writes, file_write, file_part>;
   pending_copy result;
-  const auto outside = std::make_shared<const file_part>(internals::of(file));
+  const file_part part = internals::of(file);
   const auto inside = operand_of(device);
-  refuse_other_shape(outside->shape, inside.shape);
-  started_copy& started = internals::begin(result);
-  started.copy->keep(outside);
-  const auto move = [](const void* part, std::size_t first,
+  refuse_other_shape(part.shape, inside.shape);
+  const auto move = [](const void* object, std::size_t first,
                        std::span<typename outside_bytes<Byte>::memory> memory) {
-    static_cast<const file_part*>(part)->move(first, memory);
+    static_cast<const end*>(object)->move(first, memory);
   };
-  start_copy(
-      started, inside, outside_bytes<Byte>{outside.get(), outside->shape.bytes(), move},
-      [](copy_in_flight&, earlier_copies&) {}, where);
+  started_copy& started = internals::begin(result);
+  const auto outside = std::make_shared<const end>(part);
+  try {
+    started.copy->keep(outside);
+    start_copy(
+        started, inside, outside_bytes<Byte>{outside.get(), part.shape.bytes(), move},
+        [](copy_in_flight&, earlier_copies&) {}, where);
+  } catch (...) {
+    if constexpr (writes) outside->withdraw();
+    throw;
+  }
   return result;
 }
 

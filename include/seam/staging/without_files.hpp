@@ -10,6 +10,14 @@ class file_array {
   static_assert(sizeof(T) == 0, "seam::file_array needs Linux; read the file into host memory");
 };
 
+class file_draft {
+ public:
+  template <class Path, class Options = bool>
+  explicit file_draft(const Path& /*path*/, const Options& /*options*/ = {}) {
+    static_assert(sizeof(Path) == 0, "seam::file_draft needs Linux; write the file yourself");
+  }
+};
+
 template <class Descriptor>
 void read_from(Descriptor /*descriptor*/) {
   static_assert(sizeof(Descriptor) == 0, "seam::read_from needs Linux; pass a reader of your own");

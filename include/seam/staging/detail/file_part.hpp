@@ -1,11 +1,13 @@
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <span>
 #include <stdexcept>
 #include <type_traits>
+#include <utility>
 
 #include <seam/core/detail/box_shape.hpp>
 #include <seam/core/size.hpp>
@@ -24,7 +26,7 @@ struct file_part {
   /// Reads or writes the packed elements from their byte `first`. It writes if `memory` is const.
   template <class Byte>
   void move(std::size_t first, std::span<Byte> memory) const {
-    if constexpr (std::is_const_v<Byte>) file->refuse_if_shrunk(offset + shape.begin());
+    if constexpr (std::is_const_v<Byte>) file->prepare_to_write(offset + shape.begin());
     shape.for_each_run(first, memory.size(), [&](std::size_t at, std::size_t count) {
       if constexpr (std::is_const_v<Byte>) {
         file->write(offset + at, memory.first(count));
@@ -34,6 +36,43 @@ struct file_part {
       memory = memory.subspan(count);
     });
   }
+};
+
+/// One copy to a file. If it ends before all its bytes are written, as when its source fails, that
+/// counts as a failed write.
+class file_write {
+ public:
+  explicit file_write(file_part target) noexcept
+      : target_{std::move(target)}, left_{target_.shape.bytes()} {
+    progress().pending_bytes += left_;
+  }
+
+  file_write(const file_write&) = delete;
+  file_write& operator=(const file_write&) = delete;
+
+  ~file_write() {
+    if (left_ != 0) progress().write_failed = true;
+    progress().pending_bytes -= left_;
+  }
+
+  /// As `file_part::move`. Several threads may call it at once.
+  void move(std::size_t first, std::span<const std::byte> memory) const {
+    target_.move(first, memory);
+    left_ -= memory.size();
+    progress().pending_bytes -= memory.size();
+  }
+
+  /// The copy could not be started. The caller is told, and may try again.
+  void withdraw() const noexcept {
+    progress().interrupted = true;
+    progress().pending_bytes -= left_.exchange(0);
+  }
+
+ private:
+  [[nodiscard]] file_progress& progress() const noexcept { return target_.file->progress(); }
+
+  file_part target_;
+  mutable std::atomic<std::size_t> left_;
 };
 
 /// The two have one size, which is not 0.
@@ -49,10 +88,11 @@ inline void copy_between_files(const file_part& from, const file_part& to) {
   const std::size_t bytes = to.shape.bytes();
   const std::size_t step = smaller(bytes, std::size_t{1} << 20U);
   const std::unique_ptr<std::byte[]> bounce{new std::byte[step]};
+  const file_write write{to};
   for (std::size_t at = 0; at < bytes; at += step) {
     const std::span piece{bounce.get(), smaller(bytes - at, step)};
     from.move(at, piece);
-    to.move(at, std::span<const std::byte>{piece});
+    write.move(at, piece);
   }
 }
 
@@ -81,7 +121,7 @@ inline void read_rows(const open_file& file, std::uint64_t start, const strided_
 /// The reverse.
 inline void write_rows(const open_file& file, std::uint64_t start, const strided_box& box,
                        const std::byte* first) {
-  file.refuse_if_shrunk(start + box.array_offset);
+  file.prepare_to_write(start + box.array_offset);
   for (std::size_t row = 0; row < box.rows; ++row) {
     file.write(start + box.array_offset + row * box.array_pitch,
                {first + row * box.slot_pitch, box.row_bytes});

@@ -5,8 +5,10 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <exception>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <shared_mutex>
 #include <span>
 #include <stdexcept>
@@ -20,6 +22,8 @@
 #include <seam/core/size.hpp>
 #include <seam/platform/descriptors.hpp>
 #include <seam/platform/fork.hpp>
+#include <seam/staging/detail/file_progress.hpp>
+#include <seam/staging/file_draft.hpp>
 #include <seam/staging/file_route.hpp>
 
 namespace seam::detail {
@@ -27,61 +31,65 @@ namespace seam::detail {
 /// The file of a `file_array`. Any thread may read and write it, and every failure names it.
 class open_file {
  public:
+  /// A file that exists.
   open_file(std::string path, open_for purpose, file_route route)
       : path_{std::move(path)}, route_{route} {
-    if (direct() && purpose != open_for::reading) {
-      throw std::invalid_argument{
-          "file_route::direct only reads; use a file_array of const elements"};
-    }
+    refuse_null_in_path(path_);
+    if (purpose != open_for::reading) refuse_direct_writes();
     const io_result opened = open_descriptor(path_.c_str(), purpose, direct());
-    if (opened.error == EINVAL && direct()) {
-      throw unsupported{"'" + path_ +
-                        "' is not a file that O_DIRECT can read; use file_route::cached"};
-    }
-    if (opened.error == EEXIST) {
-      throw error{"cannot create '" + path_ + "': it exists; remove it, or set `replace`"};
-    }
+    if (opened.error == EINVAL && direct()) refuse_direct_reads();
     if (opened.error != 0) throw error{"cannot open '" + path_ + "': " + text_of(opened.error)};
-    descriptor_ = static_cast<int>(opened.value);
-    facts_ = facts_of(descriptor_);
-    if (route == file_route::sequential) expect_sequential_reads(descriptor_);
-    if (facts_.regular) return;
-    close_file(descriptor_);
-    throw error{"'" + path_ + "' is not a regular file; for_each_chunk reads pipes and devices"};
+    existing_ = owned_descriptor{opened};
+    begin_using(existing_.get());
+    if (!direct()) return;
+    // Some file systems accept O_DIRECT here and refuse only the reads.
+    const auto first = aligned_bytes(block);
+    if (read_some_at(descriptor_, {first.get(), block}, 0).error == EINVAL) refuse_direct_reads();
+  }
+
+  /// A draft of that size. Call it through `create`.
+  open_file(std::string path, std::uint64_t bytes, bool replace, file_route route)
+      : path_{std::move(path)}, route_{route} {
+    refuse_direct_writes();
+    const int file = draft_.emplace(path_, file_draft_options{replace}).descriptor();
+    if (const int code = reserve_file(file, bytes)) {
+      throw error{"cannot create '" + path_ + "': no room for " + std::to_string(bytes) +
+                  " bytes: " + text_of(code)};
+    }
+    begin_using(file);
+  }
+
+  static std::shared_ptr<open_file> create(const std::string& path, std::uint64_t bytes,
+                                           bool replace, file_route route) {
+    auto made = make_shared_in_process<open_file>(path, bytes, replace, route);
+    made->created_in_.emplace();  // Only now, so that a failure above publishes nothing.
+    return made;
   }
 
   open_file(const open_file&) = delete;
   open_file& operator=(const open_file&) = delete;
 
-  /// Whoever made a write that failed has been told.
+  /// Publishes a draft, unless there is a sign that it is unfinished.
   ~open_file() {
-    write_failed_ = false;
-    report_failure_of([this] { close(); });
+    if (draft_ && (!created_in_ || unwinding())) return;
+    if (!draft_) progress_.write_failed = false;  // Whoever made that write has been told.
+    report_failure_of([this] {
+      if (draft_ && progress_.interrupted && !progress_.write_failed) {
+        throw error{"'" + path_ +
+                    "' was not saved, because an exception interrupted the work on it; call "
+                    "close() to save it all the same, or discard()"};
+      }
+      close();
+    });
   }
 
   [[nodiscard]] const std::string& path() const noexcept { return path_; }
   [[nodiscard]] file_route route() const noexcept { return route_; }
   /// As they were when it was opened.
   [[nodiscard]] const file_facts& facts() const noexcept { return facts_; }
-
-  /// A new file of that size. An old one is replaced only once there is room for the new one, and
-  /// whoever has it open still reads its old contents.
-  static std::shared_ptr<open_file> create(const std::string& path, std::uint64_t bytes,
-                                           bool replace, file_route route) {
-    const std::string target = replace ? resolved_path(path) : path;
-    const std::string draft = replace ? draft_path(target) : path;
-    auto made = make_shared_in_process<open_file>(draft, open_for::creating, route);
-    int code = reserve_file(made->descriptor_, bytes);
-    if (code == 0 && replace) code = replace_file(draft.c_str(), target.c_str());
-    if (code != 0) {
-      remove_file(draft.c_str());
-      throw error{"cannot make '" + path + "' a file of " + std::to_string(bytes) +
-                  " bytes: " + text_of(code)};
-    }
-    made->path_ = path;
-    made->facts_.bytes = bytes;
-    return made;
-  }
+  [[nodiscard]] file_progress& progress() const noexcept { return progress_; }
+  /// Whether it was created, and an exception is now ending the caller's scope.
+  [[nodiscard]] bool unwinding() const noexcept { return created_in_ && created_in_->unwinding(); }
 
   void read(std::uint64_t offset, std::span<std::byte> into) const {
     const auto lock = in_use();
@@ -89,8 +97,7 @@ class open_file {
     if (!direct() || aligned) return read_at_least(into.size(), offset, into);
     // O_DIRECT moves whole blocks between aligned addresses.
     const std::size_t room = smaller(round_up(into.size(), block) + block, std::size_t{1} << 20U);
-    const std::unique_ptr<std::byte, free_on_heap> bounce{allocate_on_heap(room, block),
-                                                          free_on_heap{block}};
+    const auto bounce = aligned_bytes(room);
     while (!into.empty()) {
       const std::size_t skipped = offset % block;
       const std::size_t count = smaller(into.size(), room - skipped);
@@ -115,21 +122,25 @@ class open_file {
     return 1;
   }
 
-  /// Call it before writing: a write would lengthen the file again, with zeros for what was cut
-  /// off.
-  void refuse_if_shrunk(std::uint64_t offset) const {
+  /// Call it before a batch of writes. It refuses a file that has shrunk, because a write would
+  /// lengthen that again, with zeros for what was cut off.
+  void prepare_to_write(std::uint64_t offset) const {
     const auto lock = in_use();
-    if (facts_of(descriptor_).bytes >= facts_.bytes) return;
-    write_failed_ = true;
-    fail("write", offset, shrunk);
+    size_limit_ = file_size_limit();
+    const file_facts now = facts_of(descriptor_);
+    if (now.error == 0 && now.bytes >= facts_.bytes) return;
+    progress_.write_failed = true;
+    fail("write", offset, now.error != 0 ? text_of(now.error) : shrunk);
   }
 
   void write(std::uint64_t offset, std::span<const std::byte> from) const {
     const auto lock = in_use();
     for (std::size_t done = 0; done < from.size();) {
-      const io_result wrote = write_some_at(descriptor_, from.subspan(done), offset + done);
+      const io_result wrote = offset + done < size_limit_
+                                  ? write_some_at(descriptor_, from.subspan(done), offset + done)
+                                  : io_result{0, EFBIG};
       if (wrote.value == 0) {
-        write_failed_ = true;
+        progress_.write_failed = true;
         fail("write", offset + done, text_of(wrote.error != 0 ? wrote.error : ENOSPC));
       }
       done += wrote.value;
@@ -141,8 +152,10 @@ class open_file {
 
   void sync() const {
     const auto lock = in_use();
-    if (const int code = sync_file(descriptor_)) {
-      write_failed_ = true;
+    if (draft_) {
+      draft_->sync();
+    } else if (const int code = sync_file(descriptor_)) {
+      progress_.write_failed = true;
       throw error{"cannot write '" + path_ + "' to its disk: " + text_of(code)};
     }
     throw_if_incomplete();
@@ -151,10 +164,22 @@ class open_file {
   void close() {
     const std::unique_lock lock{mutex_};
     if (descriptor_ < 0) return;
-    if (const int code = close_file(std::exchange(descriptor_, -1))) {
+    if (draft_) return publish();
+    descriptor_ = -1;
+    if (const int code = existing_.close()) {
       throw error{"cannot close '" + path_ + "', so writes may be lost: " + text_of(code)};
     }
     throw_if_incomplete();
+  }
+
+  void discard() {
+    if (!created_in_) {
+      throw std::invalid_argument{"'" + path_ +
+                                  "' was opened and not created, so its writes cannot be undone"};
+    }
+    const std::unique_lock lock{mutex_};
+    descriptor_ = -1;
+    draft_.reset();
   }
 
  private:
@@ -172,8 +197,48 @@ class open_file {
                 std::to_string(offset) + ": " + cause};
   }
 
+  void refuse_direct_writes() const {
+    if (!direct()) return;
+    throw std::invalid_argument{
+        "file_route::direct only reads; use a file_array of const elements"};
+  }
+
+  [[noreturn]] void refuse_direct_reads() const {
+    throw unsupported{"'" + path_ +
+                      "' is not a file that O_DIRECT can read; use file_route::cached"};
+  }
+
+  static std::unique_ptr<std::byte, free_on_heap> aligned_bytes(std::size_t count) {
+    return {allocate_on_heap(count, block), free_on_heap{block}};
+  }
+
+  void begin_using(int descriptor) {
+    descriptor_ = descriptor;
+    facts_ = facts_of(descriptor);
+    if (facts_.error != 0) throw error{"cannot open '" + path_ + "': " + text_of(facts_.error)};
+    if (!facts_.regular) {
+      throw error{"'" + path_ + "' is not a regular file; for_each_chunk reads pipes and devices"};
+    }
+    if (route_ == file_route::sequential) expect_sequential_reads(descriptor);
+  }
+
+  void publish() {
+    if (progress_.pending_bytes != 0 && !progress_.write_failed) {
+      throw error{"a copy to '" + path_ + "' is still pending; wait for it, and then close"};
+    }
+    const std::exception_ptr failure = failure_of([this] {
+      throw_if_incomplete();
+      draft_->publish();
+    });
+    descriptor_ = -1;
+    draft_.reset();
+    if (failure) std::rethrow_exception(failure);
+  }
+
   void throw_if_incomplete() const {
-    if (write_failed_) throw error{"a write to '" + path_ + "' failed, so it may be incomplete"};
+    if (!progress_.write_failed) return;
+    throw error{"a write to '" + path_ + "' failed, so it " +
+                (created_in_ ? "is incomplete and is not saved" : "may be incomplete")};
   }
 
   /// Keeps the descriptor from being closed, and its number from being reused.
@@ -185,23 +250,35 @@ class open_file {
 
   void read_at_least(std::size_t needed, std::uint64_t offset, std::span<std::byte> into) const {
     for (std::size_t done = 0; done < needed;) {
-      // A direct read that ends within a block has met the end, and could not be continued.
-      const io_result got = direct() && done % block != 0
-                                ? io_result{}
-                                : read_some_at(descriptor_, into.subspan(done), offset + done);
-      if (got.value == 0) {
-        fail("read", offset + done, got.error != 0 ? text_of(got.error) : shrunk);
+      std::size_t from = done;
+      io_result got = read_some_at(descriptor_, into.subspan(from), offset + from);
+      if (got.error == EINVAL && direct() && done % block != 0) {
+        // A short read ended within a block, where a direct read cannot start.
+        from -= done % block;
+        got = read_some_at(descriptor_, into.subspan(from), offset + from);
       }
-      done += got.value;
+      if (from + got.value <= done) fail_to_read(offset + done, got.error);
+      done = from + got.value;
     }
+  }
+
+  /// `code` is 0 if the read gave nothing new.
+  [[noreturn]] void fail_to_read(std::uint64_t offset, int code) const {
+    const bool refused = direct() && (code == 0 || code == EINVAL);
+    if (refused && facts_of(descriptor_).bytes > offset) refuse_direct_reads();
+    fail("read", offset, code == 0 || refused ? shrunk : text_of(code));
   }
 
   std::string path_;
   file_route route_;
-  int descriptor_ = -1;
+  owned_descriptor existing_;
+  std::optional<file_draft> draft_;
+  int descriptor_ = -1;  // That of `existing_` or of `draft_`, until it is closed.
+  std::optional<unwinding_check> created_in_;
   file_facts facts_;
   mutable std::shared_mutex mutex_;
-  mutable std::atomic<bool> write_failed_{false};
+  mutable file_progress progress_;
+  mutable std::atomic<std::uint64_t> size_limit_{0};
 };
 
 }  // namespace seam::detail

@@ -20,7 +20,8 @@ namespace seam::testing::detail {
 inline file_array<int> nameless_file(std::size_t count) {
   const auto path =
       std::filesystem::temp_directory_path() / ("seam-" + std::to_string(std::random_device{}()));
-  auto made = file_array<int>::create(path, count, {.offset = 3});
+  file_array<int>::create(path, count, {.offset = 3}).close();
+  file_array<int> made{path, 3, count};
   std::filesystem::remove(path);
   return made;
 }
