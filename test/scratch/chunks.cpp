@@ -5,6 +5,7 @@
 #include <atomic>
 #include <csignal>
 #include <future>
+#include <optional>
 #include <thread>
 
 #include <catch2/matchers/catch_matchers_string.hpp>
@@ -211,6 +212,45 @@ TEST_CASE("the steps before a failure are written, and no stale element is") {
                                  chunk_output<int>(got, {.size = 2}), step, {.slots = 2}),
                   std::range_error);
   CHECK(got.values == std::vector{7, 8, 7, 8, 0, 1, 0, 0, 2, 0, 1});
+}
+
+TEST_CASE("a short last chunk gives the results that are plain, or is refused") {
+  collector got;
+  // Each result is the first new element. The input ends with 2 of a chunk's 4.
+  const auto run = [&](std::size_t results, std::size_t history, int total = 6) {
+    got.values.clear();
+    int next = 0;
+    const auto read = [&](std::span<int> into) {
+      return next == total ? 0 : (into[0] = ++next, 1);
+    };
+    for_each_chunk(host{}, chunk_input<int>(read, {.size = 4, .history = history}),
+                   chunk_output<int>(got, {.size = results}), [](auto& in, auto& out) {
+                     seam::fill(lend(out, overwrite), in.map(read_only)[in.history()]);
+                   });
+    return got.values;
+  };
+  for (const std::size_t history : {0U, 3U}) {
+    CHECK(run(4, history) == std::vector{1, 1, 1, 1, 5, 5});
+    CHECK(run(1, history) == std::vector{1, 5});
+    CHECK(run(2, history, 8) == std::vector{1, 1, 5, 5});
+    for (const std::size_t results : {2U, 7U, 8U}) {
+      CHECK_THROWS_WITH(run(results, history), ContainsSubstring("call out.keep"));
+      CHECK(got.values == std::vector(results, 1));
+    }
+  }
+}
+
+TEST_CASE("a guard that outlives its step is refused") {
+  endless read;
+  collector got;
+  std::optional<mapped_span<int>> kept;
+  const auto step = [&](auto& in, auto& out) {
+    if (in.position() == 0) kept.emplace(out.map(overwrite));
+  };
+  CHECK_THROWS_AS(for_each_chunk(host{}, chunk_input<int>(read, {.size = 2}),
+                                 chunk_output<int>(got, {.size = 2}), step),
+                  coherence_error);
+  CHECK(got.values.empty());
 }
 
 TEST_CASE("wrong sizes and counts are refused") {
