@@ -40,11 +40,19 @@ foreach(page IN LISTS pages)
     string(FIND "${rest}" "```" length)
     string(SUBSTRING "${rest}" 0 ${length} code)
     seam_add_manual_program(${stem}_${count} docs ${page} ${line} "${code}")
-    if(code MATCHES "CL_HPP_ENABLE_EXCEPTIONS.*enqueueNDRangeKernel")
+    if(code MATCHES "enqueueNDRangeKernel")
       add_failure_test(${stem}_${count})
     endif()
   endwhile()
 endforeach()
+
+# This reads the text, so it needs no SDK and no GPU.
+add_test(NAME docs.statuses COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/checks-statuses ${pages})
+add_test(NAME docs.statuses.finds_mistakes
+         COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/checks-statuses
+                 ${CMAKE_CURRENT_SOURCE_DIR}/ignored_statuses.md)
+set_tests_properties(docs.statuses.finds_mistakes PROPERTIES PASS_REGULAR_EXPRESSION
+  ":6: [^\n]*launch.*:8: [^\n]*result.*:9: [^\n]*result.*:13: [^\n]*OpenCL.*:18: [^\n]*OpenCL.*\n5 ignored")
 
 # The examples are declared after the tests, so this is called at the end.
 function(add_failure_tests_of_examples)
