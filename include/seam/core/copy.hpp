@@ -8,6 +8,7 @@
 #include <type_traits>
 
 #include <seam/core/box_copy.hpp>
+#include <seam/core/detail/claim_notices.hpp>
 #include <seam/core/detail/part_copy.hpp>
 #include <seam/core/lend.hpp>
 #include <seam/platform/trace.hpp>
@@ -83,6 +84,30 @@ auto bytes_of_operand(R& range) noexcept {
   }
 }
 
+/// The bytes of one side of a copy, as the pads that watch them name them.
+template <class R>
+array_bytes watched_bytes(R& range) {
+  if constexpr (device_elements<R>) {
+    const auto part = operand_of(range).span();
+    return bytes_in(*part.target, {.offset = part.offset, .bytes = part.bytes});
+  } else {
+    return host_bytes(std::as_bytes(as_span(range)));
+  }
+}
+
+/// Announces a copy's use of host memory while the result lives. A device's side has a claim, which
+/// does that for it.
+template <class From, class To>
+auto announce_host_side([[maybe_unused]] From& from, [[maybe_unused]] To& to) {
+  if constexpr (!device_elements<From>) {
+    return announced_access{watched_bytes(from), access_mode::read_only};
+  } else if constexpr (!device_elements<To>) {
+    return announced_access{watched_bytes(to), access_mode::overwrite};
+  } else {
+    return nullptr;
+  }
+}
+
 /// A range with the bytes of a copy's target. A buffer's size is an atomic load, which no compiler
 /// removes, so it is read only when tracing.
 template <class To>
@@ -120,6 +145,7 @@ template <class From, class To>
 void copy(From&& from, To&& to, source_site where = source_site::here()) {
   if (!detail::check_operands(from, to)) return;
   const auto range = detail::trace_copy("copy", to);
+  [[maybe_unused]] const auto host_side = detail::announce_host_side(from, to);
   if constexpr (std::is_const_v<detail::operand_element_t<To>>) {
     return;  // The assertion has failed, and further errors would only hide it.
   } else if constexpr (detail::is_box_slice<std::remove_cvref_t<From>> ||

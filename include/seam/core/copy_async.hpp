@@ -119,6 +119,11 @@ template <class From, class To>
   const auto range = detail::trace_copy("copy_async", to);
   detail::started_copy& started = detail::internals::begin(result);
   if constexpr (!device_elements<From>) {
+    started.host_side.emplace(detail::watched_bytes(from), access_mode::read_only);
+  } else if constexpr (!device_elements<To>) {
+    started.host_side.emplace(detail::watched_bytes(to), access_mode::overwrite);
+  }
+  if constexpr (!device_elements<From>) {
     auto& host = detail::lasting(std::forward<From>(from), *started.copy);
     detail::start_copy(started, detail::operand_of(to), std::as_bytes(detail::as_span(host)),
                        detail::host_claimer{host, access_mode::read_only, where}, where);

@@ -30,6 +30,15 @@ inline unsigned fork_count() noexcept {
 }();
 #endif
 
+/// Has every forked child call `handler` first, for as long as the calling module is loaded.
+inline bool call_after_fork([[maybe_unused]] void (*handler)()) noexcept {
+#if defined(__linux__)
+  return ::pthread_atfork(nullptr, nullptr, handler) == 0;
+#else
+  return true;
+#endif
+}
+
 /// Remembers the process that an object was made in. A forked child has its parent's objects but
 /// none of its threads or devices, so it must not wait for them, or take their locks, as it exits.
 class process_stamp {

@@ -113,7 +113,7 @@ template <class T>
 
 /// The process's one `T`, which is known by `T::name`. It is never destroyed.
 template <class T>
-T& process_wide() noexcept {
+[[gnu::always_inline]] inline T& process_wide() noexcept {
   static T& found = find_or_make_shared<T>(T::name);
   return found;
 }

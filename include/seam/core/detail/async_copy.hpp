@@ -4,11 +4,13 @@
 #include <exception>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <span>
 #include <type_traits>
 #include <utility>
 
 #include <seam/core/detail/background_work.hpp>
+#include <seam/core/detail/claim_notices.hpp>
 #include <seam/core/detail/copy_in_flight.hpp>
 #include <seam/core/detail/map_claim.hpp>
 #include <seam/core/detail/part_copy.hpp>
@@ -47,7 +49,14 @@ class queued_work final : public background_work {
 struct started_copy {
   std::shared_ptr<copy_in_flight> copy;
   std::unique_ptr<background_work> queued;
+  std::optional<announced_access> host_side;  ///< The host range or the file, if there is one.
 };
+
+/// Waits for the pads' copies that conflict. A copy does so before it takes any lock or claim.
+template <driver D>
+void follow_pads(const region<D>& part, access_mode mode) {
+  before_access(bytes_in(*part.target, part.change(mode, {})), mode);
+}
 
 /// Claims a region for `copy`, and returns the work on its queue that the copy must follow.
 template <driver D>
@@ -161,6 +170,7 @@ void start_copy(started_copy& started, const device_part<D>& part, Host host, Cl
   driver_traits<D>::check_queue(owner.driver);
   driver_traits<D>::admit(owner.driver, part.range.target->memory, side::host,
                           upload ? access_mode::overwrite : access_mode::read_only);
+  follow_pads(part.span(), upload ? access_mode::overwrite : access_mode::read_only);
   copy_in_flight& copy = *started.copy;
   const bool by_engine = engine_takes(part.range, host);
   // Only an engine's upload from memory can be unpacked without waiting for it. A file may be too
@@ -210,6 +220,8 @@ void start_copy(started_copy& started, const device_part<From>& from, const devi
   }
   refuse_overlap(from, to);
   refuse_other_shape(from.shape, to.shape);
+  follow_pads(from.span(), access_mode::read_only);
+  follow_pads(to.span(), access_mode::overwrite);
   copy_in_flight& copy = *started.copy;
   std::unique_lock claiming{claiming_mutex()};
   copy.start([&] {

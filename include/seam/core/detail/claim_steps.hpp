@@ -3,8 +3,10 @@
 #include <cstddef>
 #include <exception>
 #include <mutex>
+#include <optional>
 #include <utility>
 
+#include <seam/core/detail/claim_notices.hpp>
 #include <seam/core/detail/copy_in_flight.hpp>
 #include <seam/core/detail/domain.hpp>
 #include <seam/core/detail/guard.hpp>
@@ -48,6 +50,7 @@ template <driver D>
 template <driver D>
 ticket check_conflicts(block<D>& target, const claim& wanted, block_lock& lock,
                        copy_order order = {}) {
+  if (array_watch::any()) announce_claim(target, wanted, lock);
   if (target.lost_write) std::rethrow_exception(std::exchange(target.lost_write, nullptr));
   const bool defers = order.deferred != nullptr;
   for (;;) {
@@ -75,14 +78,31 @@ bool out_of_reach(const block<D>& target) noexcept {
   return !driver_traits<D>::synchronous && target.made_in.inherited();
 }
 
-/// Ends a claim. The block may be gone afterwards.
+/// Ends a claim without telling any pad. The block may be gone afterwards.
 template <driver D>
-void let_go(block<D>& target, claim_id id, ticket work, block_lock lock) noexcept {
+[[gnu::always_inline]] inline void end_claim(block<D>& target, claim_id id, ticket work,
+                                             block_lock& lock) noexcept {
   target.claims.end(id, work);
   if (target.waiters != 0) target.claim_ended.notify_all();
   if (target.orphaned && target.claims.held() == 0) {
     target.owner.release_claimed(target, std::move(lock));
   }
+}
+
+template <driver D>
+[[gnu::noinline]] void end_claim_and_announce(block<D>& target, claim_id id, ticket work,
+                                              block_lock& lock) noexcept {
+  const std::optional<array_bytes> written = written_under(target, id);
+  end_claim(target, id, work, lock);
+  if (lock) lock.unlock();
+  if (written) after_write(*written);
+}
+
+/// Ends a claim. The block may be gone afterwards.
+template <driver D>
+void let_go(block<D>& target, claim_id id, ticket work, block_lock lock) noexcept {
+  array_watch::any() ? end_claim_and_announce(target, id, work, lock)
+                     : end_claim(target, id, work, lock);
 }
 
 template <driver D>

@@ -84,6 +84,7 @@ std::optional<mapping> complete_map(block<D>& target, claimed_map& map, Prepare 
 
 template <driver D>
 std::optional<mapping> try_to_map(block<D>& target, const handover& change, claim_kind kind) {
+  if (!try_before_access(bytes_in(target, change), change.mode)) return std::nullopt;
   earlier_copies earlier;
   claimed_map map = claim_map(target, change, false, kind, &earlier);
   return complete_map(target, map, [&] {
