@@ -36,7 +36,7 @@ windows_rows() {
   mkdir -p $folder && ln -sfn /usr/include/CL $folder/CL
   echo "$mingw $programs/host.cpp"
   echo "$mingw -isystem $folder $programs/opencl.cpp"
-  echo "[ \$($mingw $programs/needs_linux.cpp 2>&1 | grep -c 'failed: .* needs Linux') = 4 ]"
+  echo "[ \$($mingw $programs/needs_linux.cpp 2>&1 | grep -c 'failed: .* needs Linux') = 5 ]"
 }
 
 check_toolchains() {

@@ -3,7 +3,9 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <cerrno>
+#include <thread>
 
 namespace odd_calls {
 
@@ -45,6 +47,7 @@ int __wrap_linkat(int from_folder, const char* from, int folder, const char* nam
 }
 
 ssize_t __wrap_pread(int file, void* into, std::size_t bytes, off_t offset) {
+  while (now().reads_wait_while != nullptr && *now().reads_wait_while) std::this_thread::yield();
   if (now().no_direct_reads && (::fcntl(file, F_GETFL) & O_DIRECT) != 0) return fail(EINVAL);
   const ssize_t got = __real_pread(file, into, bytes, offset);
   return now().longest_read == 0 ? got : std::min(got, static_cast<ssize_t>(now().longest_read));
@@ -59,6 +62,11 @@ int __wrap_fsync(int file) {
   struct stat about{};
   note(::fstat(file, &about) == 0 && S_ISDIR(about.st_mode) ? "sync folder" : "sync file");
   return now().sync_error != 0 ? fail(now().sync_error) : __real_fsync(file);
+}
+
+int __wrap_syncfs(int /*file*/) {
+  note("sync file system");
+  return 0;  // The real call would wait for the writes of every other program.
 }
 
 int __wrap_fallocate(int file, int mode, off_t offset, off_t bytes) {

@@ -1,6 +1,7 @@
 #pragma once
 
 // Makes the real file system behave as FUSE, NFS or FAT may.
+#include <atomic>
 #include <cstddef>
 #include <string>
 #include <vector>
@@ -21,6 +22,7 @@ struct oddities {
   bool no_hard_links = false;
   bool no_direct_reads = false;  ///< It opens with O_DIRECT all the same.
   std::size_t longest_read = 0;  ///< 0 for no limit.
+  const std::atomic<bool>* reads_wait_while = nullptr;
   int close_error = 0;
   int sync_error = 0;
   int reserve_error = 0;
@@ -33,7 +35,7 @@ struct odd_file_system : oddities {
   odd_file_system& operator=(const odd_file_system&) = delete;
   ~odd_file_system() { current = nullptr; }
 
-  std::vector<std::string> calls;  ///< "link", "sync file" and "sync folder", in order.
+  std::vector<std::string> calls;  ///< The links and the syncs, in order.
   static inline odd_file_system* current = nullptr;
 };
 
@@ -42,6 +44,20 @@ inline oddities each_way_to_name() {
   const int way = GENERATE(0, 1, 2);
   return {.no_nameless_files = way > 0, .no_hard_links = way > 1};
 }
+
+/// A folder whose one file holds "old". No test may leave another file there.
+struct old_file {
+  old_file() { folder.write("data", "old"); }
+  old_file(const old_file&) = delete;
+  old_file& operator=(const old_file&) = delete;
+  ~old_file() { CHECK(folder.file_count() == 1); }
+
+  [[nodiscard]] std::string text() const { return folder.read("data"); }
+
+  temporary_folder folder;
+  std::string path = folder.path("data");
+  reported_errors reported;
+};
 
 /// A created file with that text, which is not finished yet.
 inline file_array<char> draft_of(const std::string& path, const std::string& text,

@@ -93,4 +93,16 @@ inline void sync_folder(const file_place& place, int file) {
   if (error != 0 && error != EINVAL) throw_errno(error);  // EINVAL: its folders need no sync.
 }
 
+/// Waits until the name of `file`, which was opened by `path`, is on the disk.
+inline void sync_name(const std::string& path, int file) {
+  if (leads_to(AT_FDCWD, path, file)) {
+    if (const std::optional<file_place> place = place_of(path)) sync_folder(*place, file);
+    return;
+  }
+  // It has moved, or the working directory has, so its folder is not known.
+  struct stat about{};
+  retry_or_throw([&] { return ::fstat(file, &about); });
+  if (about.st_nlink != 0) retry_or_throw([&] { return ::syncfs(file); });
+}
+
 }  // namespace seam::detail

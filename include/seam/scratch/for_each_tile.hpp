@@ -23,6 +23,17 @@ constexpr std::size_t common_rank() noexcept {
   return array_rank<First>;
 }
 
+/// Tells the files that a pipeline writes that it has failed.
+template <class... Arrays>
+void interrupt_outputs(const std::tuple<Arrays...>& arrays) noexcept {
+  const auto tell = [](const array_access& access, access_mode mode) {
+    if (mode == access_mode::read_only || access.interrupt == nullptr) return;
+    access.interrupt(access.object);
+  };
+  std::apply([&](const Arrays&... each) { (tell(internals::of(each).access, Arrays::mode), ...); },
+             arrays);
+}
+
 /// The pipeline loop.
 template <class Plan, class Control, class Timer, class Function, class... Feeds>
 std::size_t run_steps(Plan& plan, Control& control, Timer& timer, Function& function,
@@ -60,7 +71,7 @@ std::size_t run_steps(Plan& plan, Control& control, Timer& timer, Function& func
 template <backend B, pipeline_array... Arrays, class Function, engine_for<B> Engine>
   requires(sizeof...(Arrays) > 0)
 std::size_t for_each_tile(const B& policy, const std::tuple<Arrays...>& arrays, Function&& function,
-                          const pipeline_options& options, const Engine& engine) {
+                          const pipeline_options& options, const Engine& engine) try {
   detail::pipeline_plan<detail::common_rank<Arrays...>()> plan{arrays, options,
                                                                detail::groups_tiles<B, Engine>};
   detail::pipeline_timer timer{options.report, engine};
@@ -85,6 +96,9 @@ std::size_t for_each_tile(const B& policy, const std::tuple<Arrays...>& arrays, 
   }
   plan.ungroup();  // Single tiles need smaller slots.
   return std::apply(run, arrays);
+} catch (...) {
+  detail::interrupt_outputs(arrays);
+  throw;
 }
 
 /// The same with the policy's default engine.

@@ -76,7 +76,7 @@ inline void add_report(pipeline_report& sum, const pipeline_report& part) noexce
 template <class B, std::size_t Extent, pipeline_array... Arrays, class Function>
   requires backend<std::remove_const_t<B>> && (sizeof...(Arrays) > 0)
 std::size_t for_each_tile(std::span<B, Extent> policies, const std::tuple<Arrays...>& arrays,
-                          Function&& function, const pipeline_options& options = {}) {
+                          Function&& function, const pipeline_options& options = {}) try {
   if (policies.empty()) throw std::invalid_argument{"for_each_tile needs at least one policy"};
   detail::pipeline_plan<detail::common_rank<Arrays...>()> plan{arrays, options, false};
   pipeline_control unwatched;
@@ -117,6 +117,9 @@ std::size_t for_each_tile(std::span<B, Extent> policies, const std::tuple<Arrays
   }
   if (failure) std::rethrow_exception(failure);
   return control.control.done();
+} catch (...) {
+  detail::interrupt_outputs(arrays);
+  throw;
 }
 
 /// The same for one input and one output.

@@ -38,6 +38,8 @@ struct array_access {
   void* object = nullptr;
   void (*read)(void* object, const strided_box&, std::byte* first) = nullptr;
   void (*write)(void* object, const strided_box&, const std::byte* first) = nullptr;
+  /// Tells a file that some work on it has failed, so that it is not taken for finished.
+  void (*interrupt)(const void* object) noexcept = nullptr;
   device_array on_device{};
   bool stageable = false;  // `read` and `write` make no driver call, and wait for no other copy.
   file_range in_file{};
@@ -83,6 +85,7 @@ class transfer {
   /// Hands the transfer back, with the reason if it failed. This may call the engine's `submit`,
   /// so hold none of the engine's locks.
   void complete(std::exception_ptr failure = nullptr) noexcept {
+    if (failure && !is_pull_ && array_.interrupt != nullptr) array_.interrupt(array_.object);
     steps_->complete(*this, std::move(failure));
   }
 

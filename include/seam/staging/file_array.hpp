@@ -117,7 +117,8 @@ class file_array {
     return *this;
   }
   /// The last handle closes the file, and a failure of that goes to the error handler. A created
-  /// file is dropped instead if an exception ends that handle, or the one that `create` returned.
+  /// file is dropped instead if an exception ends that handle, or the one that `create` returned,
+  /// or if a copy, a push or a pipeline into it has failed.
   ~file_array() {
     if (original_ && file_->unwinding()) note_interruption();
   }
@@ -153,8 +154,8 @@ class file_array {
     return detail::internals::make<bytes>(file_, std::size_t{0}, offset_);
   }
 
-  /// Waits until what was written is on the disk. A created file does not appear yet, but closing
-  /// it then waits for the disk too, and makes its name durable.
+  /// Waits until what was written, and the file's name, are on the disk. A created file does not
+  /// appear yet, but closing it then waits for its name and for any later writes.
   /// @throws error if that fails, or if any write to the file has failed.
   void sync() const
     requires(!std::is_const_v<T>)

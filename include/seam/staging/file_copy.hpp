@@ -37,8 +37,8 @@ pending_copy start_file_copy(const File& file, Device& device, source_site where
   };
   started_copy& started = internals::begin(result);
   const auto outside = std::make_shared<const end>(part);
+  started.outside = outside;
   try {
-    started.copy->keep(outside);
     start_copy(
         started, inside, outside_bytes<Byte>{outside.get(), part.shape.bytes(), move},
         [](copy_in_flight&, earlier_copies&) {}, where);
@@ -47,6 +47,12 @@ pending_copy start_file_copy(const File& file, Device& device, source_site where
     throw;
   }
   return result;
+}
+
+/// A copy that throws leaves its target unfinished, even if the caller catches that.
+template <class To>
+void interrupt_target(const To& to) noexcept {
+  if constexpr (is_in_file<To>) internals::of(to).file->progress().interrupted = true;
 }
 
 }  // namespace detail
@@ -61,7 +67,7 @@ template <class From, class To>
   requires(file_elements<From> && device_elements<To>) ||
           (device_elements<From> && file_elements<To>)
 [[nodiscard]] pending_copy
-    copy_async(From&& from, To&& to, source_site where = source_site::here()) {
+    copy_async(From&& from, To&& to, source_site where = source_site::here()) try {
   if (!detail::check_operands(from, to)) return {};
   const auto range = detail::trace_copy("copy_async", to);
   if constexpr (file_elements<From>) {
@@ -69,6 +75,9 @@ template <class From, class To>
   } else {
     return detail::start_file_copy<std::byte>(to, from, where);
   }
+} catch (...) {
+  detail::interrupt_target(to);
+  throw;
 }
 
 /// `copy` between a file and a device range, a host range or a file. It is over on return.
@@ -76,7 +85,7 @@ template <class From, class To>
 template <class From, class To>
   requires(file_elements<From> && (device_elements<To> || host_range<To> || file_elements<To>)) ||
           ((device_elements<From> || host_range<From>) && file_elements<To>)
-void copy(From&& from, To&& to, [[maybe_unused]] source_site where = source_site::here()) {
+void copy(From&& from, To&& to, [[maybe_unused]] source_site where = source_site::here()) try {
   const auto range = detail::trace_copy("copy", to);
   if constexpr (device_elements<From> || device_elements<To>) {
     copy_async(from, to, where).wait();
@@ -89,6 +98,9 @@ void copy(From&& from, To&& to, [[maybe_unused]] source_site where = source_site
   } else {
     detail::internals::of(to).move(0, std::as_bytes(detail::as_span(from)));
   }
+} catch (...) {
+  detail::interrupt_target(to);
+  throw;
 }
 
 }  // namespace seam

@@ -10,10 +10,14 @@ class file_array {
   static_assert(sizeof(T) == 0, "seam::file_array needs Linux; read the file into host memory");
 };
 
+struct file_draft_options {
+  bool replace = false;
+};
+
 class file_draft {
  public:
-  template <class Path, class Options = bool>
-  explicit file_draft(const Path& /*path*/, const Options& /*options*/ = {}) {
+  template <class Path>
+  explicit file_draft(const Path& /*path*/, const file_draft_options& /*options*/ = {}) {
     static_assert(sizeof(Path) == 0, "seam::file_draft needs Linux; write the file yourself");
   }
 };

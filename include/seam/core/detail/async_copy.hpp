@@ -47,6 +47,9 @@ class queued_work final : public background_work {
 
 /// What a `pending_copy` waits for: a copy with claims, or work on a queue, or one after the other.
 struct started_copy {
+  /// The copy's file. It is not among what `copy` keeps, which a later copy's thread may hold on
+  /// to: a created file must get its name by the time that the wait returns.
+  std::shared_ptr<const void> outside;
   std::shared_ptr<copy_in_flight> copy;
   std::unique_ptr<background_work> queued;
   std::optional<announced_access> host_side;  ///< The host range or the file, if there is one.

@@ -100,6 +100,9 @@ array_access access_through(S& source) noexcept {
                 }) {
     access.stageable = true;
     access.in_file = source.range_in_file();
+    access.interrupt = [](const void* object) noexcept {
+      static_cast<const S*>(object)->note_interruption();
+    };
   }
   return access;
 }

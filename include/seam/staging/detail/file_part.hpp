@@ -63,10 +63,7 @@ class file_write {
   }
 
   /// The copy could not be started. The caller is told, and may try again.
-  void withdraw() const noexcept {
-    progress().interrupted = true;
-    progress().pending_bytes -= left_.exchange(0);
-  }
+  void withdraw() const noexcept { progress().pending_bytes -= left_.exchange(0); }
 
  private:
   [[nodiscard]] file_progress& progress() const noexcept { return target_.file->progress(); }

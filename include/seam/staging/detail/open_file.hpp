@@ -21,6 +21,7 @@
 #include <seam/core/error_handler.hpp>
 #include <seam/core/size.hpp>
 #include <seam/platform/descriptors.hpp>
+#include <seam/platform/file_place.hpp>
 #include <seam/platform/fork.hpp>
 #include <seam/staging/detail/file_progress.hpp>
 #include <seam/staging/file_draft.hpp>
@@ -157,6 +158,8 @@ class open_file {
     } else if (const int code = sync_file(descriptor_)) {
       progress_.write_failed = true;
       throw error{"cannot write '" + path_ + "' to its disk: " + text_of(code)};
+    } else if (!name_synced_) {
+      sync_name_once();
     }
     throw_if_incomplete();
   }
@@ -222,6 +225,14 @@ class open_file {
     if (route_ == file_route::sequential) expect_sequential_reads(descriptor);
   }
 
+  /// Whoever created the file may not have waited for its name.
+  void sync_name_once() const try {
+    sync_name(path_, descriptor_);
+    name_synced_ = true;
+  } catch (const std::system_error& failure) {
+    throw error{"cannot sync the folder of '" + path_ + "': " + failure.code().message()};
+  }
+
   void publish() {
     if (progress_.pending_bytes != 0 && !progress_.write_failed) {
       throw error{"a copy to '" + path_ + "' is still pending; wait for it, and then close"};
@@ -279,6 +290,7 @@ class open_file {
   mutable std::shared_mutex mutex_;
   mutable file_progress progress_;
   mutable std::atomic<std::uint64_t> size_limit_{0};
+  mutable std::atomic<bool> name_synced_{false};
 };
 
 }  // namespace seam::detail
