@@ -1,13 +1,14 @@
 #pragma once
 
 #include "spectrometer/filter_bank.hpp"
+#include "spectrometer/lower_case.hpp"
+#include "spectrometer/sample_type.hpp"
 #include "support/command_line.hpp"
 
-#include <cctype>
 #include <cstddef>
+#include <optional>
 #include <stdexcept>
 #include <string>
-#include <string_view>
 #include <vector>
 
 namespace seam::examples::spectra {
@@ -15,13 +16,13 @@ namespace seam::examples::spectra {
 struct arguments {
   std::vector<std::string> files;
   std::string backend;
-  std::size_t value_bytes = 0;
+  std::string format;  ///< In lower case; empty if none was given.
+  std::optional<std::size_t> signal;
   settings bank;
   bool help = false;
 
   /// @throws std::invalid_argument
   arguments(int count, char** words) {
-    std::string format;
     for (command_line line{count, words}; line.next();) {
       const std::string& word = line.word();
       if (word == "--help" || word == "-h") {
@@ -31,7 +32,9 @@ struct arguments {
       if (word == "--backend") {
         backend = line.value();
       } else if (word == "--format") {
-        format = line.value();
+        format = lower_case(std::string{line.value()});
+      } else if (word == "--signal") {
+        signal = line.number(1);
       } else if (word == "--channels") {
         bank.channels = line.number(2, 65536);
       } else if (word == "--taps") {
@@ -49,18 +52,10 @@ struct arguments {
     if (bank.channels * bank.average > std::size_t{1} << 24U) {
       throw std::invalid_argument{"--channels times --average must be at most 16777216"};
     }
-    value_bytes = width_of(format.empty() ? files[0].substr(files[0].rfind('.') + 1) : format);
-  }
-
- private:
-  static std::size_t width_of(std::string format) {
-    for (char& letter : format)
-      letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-    if (format == "cu8") return 1;
-    if (format == "cs16") return 2;
-    if (format == "cf32" || format == "cfile") return 4;
-    throw std::invalid_argument{"'" + format +
-                                "' is no format of samples; give --format cu8, cs16 or cf32"};
+    if (!format.empty() && format != "wav" && !sample_type::named(format)) {
+      throw std::invalid_argument{
+          "'" + format + "' is no format of samples; give --format cu8, cs8, cs16, cf32 or wav"};
+    }
   }
 };
 

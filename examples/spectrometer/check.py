@@ -35,7 +35,8 @@ def run(source, *options, piped=None):
 def encode(samples, form):
     """Returns the file's bytes, and the samples that they stand for."""
     pairs = np.stack([samples.real, samples.imag], axis=1)
-    scale, zero, kind = {"cu8": (127.5, 127.5, "u1"), "cs16": (32768, 0, "<i2"), "cf32": (1, 0, "<f4")}[form]
+    scale, zero, kind = {"cu8": (127.5, 127.5, "u1"), "cs8": (128, 0, "i1"),
+                         "cs16": (32768, 0, "<i2"), "cf32": (1, 0, "<f4")}[form]
     stored = (pairs if form == "cf32" else np.round(pairs * scale + zero)).astype(kind)
     values = (stored.astype(float) - zero) / scale
     return stored.tobytes(), values[:, 0] + 1j * values[:, 1]
@@ -85,11 +86,11 @@ def check_spectra(form, channels, taps, average, piped):
 def check_bad_input():
     whole = bytes(4 * 16384 * 3)
     status, message = run("-", "--format", "cs16", piped=whole + b"\0")
-    assert status == 1 and "inside an element" in message, message
+    assert status == 1 and "inside a sample" in message, message
     assert len(written(1024)) == len(picture()) == 3
     Path("in.cs16").write_bytes(whole[:400])
     for arguments, cause in [(["in.cs16"], "a spectrum needs"), (["none.cu8"], "cannot open"),
-                             (["in.cs16", "--format", "wav"], "no format"),
+                             (["in.cs16", "--format", "mp3"], "no format"),
                              (["out.f32", "--format", "cf32"], "three files")]:
         status, message = run(*arguments)
         assert status == 1 and cause in message, message
@@ -112,6 +113,7 @@ def check_interrupt():
 with tempfile.TemporaryDirectory() as folder:
     os.chdir(folder)
     check_spectra("cu8", 1024, 4, 16, piped=True)
+    check_spectra("cs8", 128, 2, 5, piped=False)
     check_spectra("cs16", 75, 8, 3, piped=False)
     check_spectra("cf32", 256, 1, 2000, piped=True)
     check_bad_input()

@@ -35,18 +35,21 @@ inline std::vector<float> prototype_filter(const settings& bank) {
   return weights;
 }
 
-/// A row is a frame, and a column one of its I or Q values, which are `width` bytes each. The first
-/// `silent` frames lie before the input's start: their zero bytes would not be silence in cu8.
+/// A row is a frame, and a column one of its I or Q values, which are `width` bytes each. Only
+/// cu8 is unsigned. The first `silent` frames lie before the input's start: their zero bytes would
+/// not be silence in cu8.
 PORTABLE_KERNEL(fold,
-                (GLOBAL const void* samples, unsigned long width, GLOBAL const float* weights,
-                 unsigned long channels, unsigned long taps, unsigned long silent,
-                 GLOBAL float* frames),
+                (GLOBAL const void* samples, unsigned long width, unsigned long is_unsigned,
+                 GLOBAL const float* weights, unsigned long channels, unsigned long taps,
+                 unsigned long silent, GLOBAL float* frames),
                 {
                   float sum = 0;
                   for (unsigned long tap = 0; tap < taps; ++tap) {
                     const unsigned long i = (row + tap) * 2 * channels + column;
                     const float value =
-                        width == 1   ? (float)((GLOBAL const unsigned char*)samples)[i] / 127.5F - 1
+                        is_unsigned != 0
+                            ? (float)((GLOBAL const unsigned char*)samples)[i] / 127.5F - 1
+                        : width == 1 ? (float)((GLOBAL const signed char*)samples)[i] / 128
                         : width == 2 ? (float)((GLOBAL const short*)samples)[i] / 32768
                                      : ((GLOBAL const float*)samples)[i];
                     if (row + tap >= silent) sum += weights[tap * channels + column / 2] * value;

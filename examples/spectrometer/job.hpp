@@ -2,6 +2,7 @@
 
 #include "spectrometer/fft.hpp"
 #include "spectrometer/filter_bank.hpp"
+#include "spectrometer/sample_type.hpp"
 
 #include <seam/seam.hpp>
 
@@ -14,20 +15,21 @@
 
 namespace seam::examples {
 
-/// Turns the samples of a descriptor into spectra.
+/// Turns samples into spectra.
 struct job {
-  int input = 0;
-  std::size_t value_bytes = 1;  ///< Of I, and of Q.
+  /// Fills the start of the span with whole samples, and returns their number; 0 at the end.
+  std::function<std::size_t(std::span<std::byte>, const pipeline_control&)> read{};
+  spectra::device_format format{};
   spectra::settings bank{};
   std::function<void(std::span<const float>)> write{};
-  pipeline_control* control = nullptr;
   std::uint64_t samples = 0;
 
   template <backend B>
   void run(const B& policy) {
-    if (value_bytes == 1) stream<std::array<std::uint8_t, 2>>(policy);
-    if (value_bytes == 2) stream<std::array<std::int16_t, 2>>(policy);
-    if (value_bytes == 4) stream<std::array<float, 2>>(policy);
+    using spectra::device_format;
+    if (format == device_format::cf32) return stream<std::array<float, 2>>(policy);
+    if (format == device_format::cs16) return stream<std::array<std::int16_t, 2>>(policy);
+    stream<std::array<std::uint8_t, 2>>(policy);
   }
 
   template <class Sample, backend B>
@@ -42,13 +44,17 @@ struct job {
     const buffer weights{from_range, prototype_filter(bank), policy};
     buffer<float, B> sums{2 * frames * channels, policy};
     seam::fill(sums, 0.0F);
+    const std::size_t is_unsigned = format == spectra::device_format::cu8 ? 1 : 0;
 
+    const auto read_samples = [&](std::span<Sample> into, const pipeline_control& control) {
+      return read(std::as_writable_bytes(into), control);
+    };
     const auto step = [&](auto& in, auto& out) {
       const std::size_t whole = (in.size() - in.history()) / channels / bank.average;
       if (whole == 0) return;
       const std::size_t silent =
           (in.history() - std::min<std::uint64_t>(in.history(), in.position())) / channels;
-      fold(whole * bank.average, 2 * channels, lend(in, read_only), value_bytes,
+      fold(whole * bank.average, 2 * channels, lend(in, read_only), sizeof(Sample) / 2, is_unsigned,
            lend(weights, read_only), channels, bank.taps, silent, lend(sums, read_write));
       fft(sums);
       mean_power(whole, channels, lend(sums, read_only), channels, bank.average,
@@ -57,9 +63,9 @@ struct job {
     };
     samples = for_each_chunk(
         policy,
-        chunk_input<Sample>(read_from(input),
+        chunk_input<Sample>(read_samples,
                             {.size = frames * channels, .history = (bank.taps - 1) * channels}),
-        chunk_output<float>(write, {.size = rows * channels}), step, {.control = control});
+        chunk_output<float>(write, {.size = rows * channels}), step);
   }
 };
 

@@ -23,9 +23,7 @@ class waterfall {
     if (spectra_ == most_rows * per_row_) merge_pairs();
     const std::size_t start = spectra_++ / per_row_ * channels_;
     sums_.resize(start + channels_);
-    for (std::size_t i = 0; i < channels_; ++i) {
-      if (std::isfinite(spectrum[i])) sums_[start + i] += spectrum[i];
-    }
+    for (std::size_t i = 0; i < channels_; ++i) sums_[start + i] += spectrum[i];
   }
 
   /// As a PGM file. Time runs downwards, and white is the strongest power.

@@ -51,6 +51,9 @@ class output_file {
   /// If so, the program must print its messages elsewhere.
   [[nodiscard]] bool is_standard_output() const noexcept { return is_standard_output_; }
 
+  /// If so, each write is seen at once, and `commit()` only reports a late failure.
+  [[nodiscard]] bool appears_as_written() const noexcept { return !draft_; }
+
   /// Appends the elements. @throws std::runtime_error naming the file and the cause.
   template <class T>
   void write(std::span<T> elements) try {

@@ -22,7 +22,7 @@ void run_on_opencl(job& work, std::string_view name, bool gpu_only);
 void run_on_cuda(job& work, std::string_view name);
 void run_on_hip(job& work);
 
-/// Says what `open()` gives, and runs the job on it.
+/// Says on standard error what `open()` gives, and runs the job on it.
 template <class Job, class Open>
 void open_and_run(Job& work, std::string_view name, Open open) {
   const auto policy = [&] {
@@ -33,8 +33,8 @@ void open_and_run(Job& work, std::string_view name, Open open) {
     }
   }();
   const backend_info info = policy.info();
-  std::printf("backend  %s\ndevice   %s\nmode     %s: %s\n", info.name.c_str(), info.device.c_str(),
-              info.mode.c_str(), info.reason.c_str());
+  std::fprintf(stderr, "backend  %s\ndevice   %s\nmode     %s: %s\n", info.name.c_str(),
+               info.device.c_str(), info.mode.c_str(), info.reason.c_str());
   work.run(policy);
 }
 
@@ -85,7 +85,7 @@ void run_on(Job& work, std::string_view name) {
   for (const char* candidate : {"cuda_gdr", "cuda_device", "hip_unified", "cl_buffer"}) {
     if (ran(candidate, true)) return;
   }
-  std::puts("No GPU is usable; --backend NAME says why.");
+  std::fputs("No GPU is usable; --backend NAME says why.\n", stderr);
   if (!ran("cl_buffer", false)) run_named(work, "host");
 }
 
