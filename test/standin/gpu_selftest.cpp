@@ -65,6 +65,16 @@ TEST_CASE_METHOD(rig, "the legacy stream orders blocking streams only") {
   cudaStreamDestroy(blocking);
 }
 
+TEST_CASE_METHOD(rig, "a wait for a blocking stream does not cover the legacy stream's work") {
+  cudaStream_t blocking = nullptr;
+  cudaStreamCreate(&blocking);
+  cudaMemset(device, 7, 64);
+  CHECK(cudaStreamQuery(blocking) == cudaSuccess);
+  CHECK(cudaStreamSynchronize(blocking) == cudaSuccess);
+  CHECK(fetch(stream) == poison);
+  cudaStreamDestroy(blocking);
+}
+
 TEST_CASE_METHOD(rig, "an event on a blocking stream marks the legacy stream's work too") {
   cudaStream_t blocking = nullptr;
   cudaStreamCreate(&blocking);

@@ -121,6 +121,14 @@ std::vector<task_ptr> predecessors(const stream& line) {
   return tasks;
 }
 
+// What a wait for `line` covers. A wait adds nothing to a blocking stream, so unlike an event it
+// does not follow the legacy stream's work. An H200 behaves so.
+std::vector<task_ptr> awaited_work(const stream& line) {
+  if (line.legacy) return predecessors(line);
+  if (line.queue.empty()) return {};
+  return {line.queue.back()};
+}
+
 task_ptr append(const stream_ptr& line, work job, const task_ptr& also_after = {}) {
   if (line->capturing) {
     if (job) line->capturing->nodes.push_back(std::move(job));

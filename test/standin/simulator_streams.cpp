@@ -43,13 +43,13 @@ status synchronize_stream(void* handle) {
   return use_stream(handle, [](const stream_ptr& line, lock& held) {
     line->unreleased_writes = false;
     if (line->capturing) line->capturing->invalidated = true;
-    return await(held, predecessors(*line));
+    return await(held, awaited_work(*line));
   });
 }
 
 status query_stream(void* handle) {
   return use_stream(handle,
-                    [](const stream_ptr& line, lock&) { return poll(predecessors(*line)); });
+                    [](const stream_ptr& line, lock&) { return poll(awaited_work(*line)); });
 }
 
 status synchronize_device() {
