@@ -21,6 +21,9 @@ using Catch::Matchers::ContainsSubstring;
 static_assert(!ipc_backend<host>);
 
 template <class Rig>
+using api_of = typename detail::root_driver_of<policy_t<Rig>>::api;
+
+template <class Rig>
 void an_import_follows_the_exporters_work_and_shares_its_memory() {
   Rig rig;
   auto data = counting_buffer(1000, rig.policy);
@@ -30,11 +33,13 @@ void an_import_follows_the_exporters_work_and_shares_its_memory() {
   REQUIRE(other.ask({verb::import, 0, export_ipc(data)}) == "done");
   CHECK(other.ask({verb::read}) == "1 to 1000");
 
-  stall queue{rig.hold(), std::chrono::seconds{3}};
+  constexpr bool waits = !detail::shares_events<api_of<Rig>>;
+  stall queue{rig.hold(), std::chrono::milliseconds{waits ? 200 : 3000}};
   add_to(rig, data, 5);
   REQUIRE(other.ask({verb::import, 1, export_ipc(data)}) == "done");
-  CHECK(other.ask({verb::poll, 1}) == "busy");
-  CHECK(queue.stalled());
+  if (!waits) CHECK(other.ask({verb::poll, 1}) == "busy");
+  CHECK(queue.stalled() != waits);
+  if (waits) CHECK(other.ask({verb::read, 1}) == "6 to 1005");
   queue.end();
   CHECK(other.ask({verb::read, 1}) == "6 to 1005");
 
@@ -53,6 +58,72 @@ void an_import_follows_the_exporters_work_and_shares_its_memory() {
 }
 
 template <class Rig>
+void every_one_of_many_exports_publishes_its_work() {
+  Rig rig;
+  auto data = counting_buffer(100, rig.policy);
+  const importer<policy_t<Rig>> other;
+  for (int round = 1; round <= 40; ++round) {
+    add_to(rig, data, 1);
+    REQUIRE(other.ask({verb::import, 0, export_ipc(data)}) == "done");
+    REQUIRE(other.ask({verb::read}) == summary_of(counting(100, round)));
+  }
+}
+
+template <class Policy>
+void check_export_needs_consent(buffer<int, Policy>& data) {
+  CHECK_THROWS_AS(export_ipc(data), unsupported);
+  CHECK_THROWS_WITH(export_ipc(data), ContainsSubstring("ipc_exposure::whole_allocation"));
+  CHECK(export_ipc(data, ipc_exposure::whole_allocation).size_bytes() == data.size_bytes());
+}
+
+template <class Rig>
+void a_buffer_that_shares_its_allocation_is_refused() {
+  const Rig rig;
+  const auto check_policy = [](const auto& policy, std::size_t count) {
+    auto data = counting_buffer(count, policy);
+    check_export_needs_consent(data);
+    CHECK(bool{contents(data) == counting(count)});
+  };
+  check_policy(pool{rig.policy}, 256);
+  check_policy(checked{pool{rig.policy}}, 256);
+  check_policy(tracked{pool{rig.policy}}, 256);
+  check_policy(pool{pool<policy_t<Rig>>{rig.policy}, {.exact = true}}, 256);
+  // These fill their slab now, or nearly, and the pool will give it to others later.
+  check_policy(pool{rig.policy}, 1 << 20);
+  check_policy(pool{rig.policy, {.slab_bytes = 512}}, 64);
+  check_policy(pool{checked{rig.policy}}, 250);
+
+  const Rig owner;  // A policy does not wrap its own memory.
+  auto whole = counting_buffer(101, owner.policy);
+  const auto loan = lend(whole, read_write);
+  for (const int first : {0, 1}) {
+    auto part = buffer<int, policy_t<Rig>>::wrap(loan.data() + first, 100, rig.policy);
+    check_export_needs_consent(part);
+  }
+}
+
+template <class Rig>
+void a_buffer_with_its_own_allocation_needs_no_consent() {
+  const Rig rig;
+  const Rig owner;
+  const pool pooled{rig.policy};
+  const auto exposed = [](const auto& policy, std::size_t count) {
+    auto data = counting_buffer(count, policy);
+    return export_ipc(data).exposed_bytes();
+  };
+  for (const std::size_t count : {1U, 101U, (3U << 18U) + 1}) {
+    CHECK(exposed(rig.policy, count) == count * sizeof(int));
+    CHECK(exposed(pool{rig.policy, {.exact = true}}, count) == count * sizeof(int));
+    CHECK(exposed(tracked{checked{rig.policy}}, count) == count * sizeof(int) + 256);
+
+    auto whole = counting_buffer(count, owner.policy);
+    const auto loan = lend(whole, read_write);
+    auto wrapped = buffer<int, pool<policy_t<Rig>>>::wrap(loan.data(), count, pooled);
+    CHECK(export_ipc(wrapped).exposed_bytes() == count * sizeof(int));
+  }
+}
+
+template <class Rig>
 void pooled_and_small_buffers_are_found_within_their_allocations() {
   const Rig rig;
   const pool pooled{rig.policy};
@@ -64,11 +135,12 @@ void pooled_and_small_buffers_are_found_within_their_allocations() {
   buffer<int, policy_t<Rig>> empty{rig.policy};
   const importer<policy_t<Rig>> other;
 
-  const ipc_handle handle = export_ipc(second);
+  const ipc_handle handle = export_ipc(second, ipc_exposure::whole_allocation);
   CHECK(handle.size_bytes() == 400);
   CHECK(handle.exposed_bytes() == pooled.stats().bytes_held);
   CHECK(export_ipc(alone).exposed_bytes() == 256);
-  REQUIRE(other.ask({verb::import, 1, export_ipc(first)}) == "done");
+  REQUIRE(other.ask({verb::import, 1, export_ipc(first, ipc_exposure::whole_allocation)}) ==
+          "done");
   REQUIRE(other.ask({verb::import, 2, handle}) == "done");
   REQUIRE(other.ask({verb::import, 3, export_ipc(alone)}) == "done");
   REQUIRE(other.ask({verb::import, 4, export_ipc(beside)}) == "done");

@@ -15,6 +15,15 @@ TEST_CASE("a CUDA import follows the exporter's work, and shares its memory", "[
   an_import_follows_the_exporters_work_and_shares_its_memory<cuda_device_rig>();
 }
 
+TEST_CASE("a CUDA buffer can be exported again and again", "[cuda]") {
+  every_one_of_many_exports_publishes_its_work<cuda_device_rig>();
+}
+
+TEST_CASE("a CUDA export exposes no other buffer unless it is asked to", "[cuda]") {
+  a_buffer_that_shares_its_allocation_is_refused<cuda_device_rig>();
+  a_buffer_with_its_own_allocation_needs_no_consent<cuda_device_rig>();
+}
+
 TEST_CASE("pooled and small CUDA buffers are exported", "[cuda]") {
   pooled_and_small_buffers_are_found_within_their_allocations<cuda_device_rig>();
 }

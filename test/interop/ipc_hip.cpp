@@ -15,6 +15,15 @@ TEST_CASE("a HIP import follows the exporter's work, and shares its memory", "[h
   an_import_follows_the_exporters_work_and_shares_its_memory<hip_rig>();
 }
 
+TEST_CASE("a HIP buffer can be exported again and again", "[hip]") {
+  every_one_of_many_exports_publishes_its_work<hip_rig>();
+}
+
+TEST_CASE("a HIP export exposes no other buffer unless it is asked to", "[hip]") {
+  a_buffer_that_shares_its_allocation_is_refused<hip_rig>();
+  a_buffer_with_its_own_allocation_needs_no_consent<hip_rig>();
+}
+
 TEST_CASE("pooled and small HIP buffers are exported", "[hip]") {
   pooled_and_small_buffers_are_found_within_their_allocations<hip_rig>();
 }

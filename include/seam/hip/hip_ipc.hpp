@@ -14,10 +14,12 @@
 
 namespace seam::detail {
 
+/// It has no events, because ROCm's cannot be relied on between processes: 5.6 to 6.3 never signal
+/// one, and later versions wait on the wrong address once it has been recorded 32 times.
 template <>
 struct ipc_calls<hip_api> {
   static constexpr const char* name = "HIP";
-  static constexpr ipc_format format{"seam 1 HIP"};
+  static constexpr ipc_format format{"seam 2 HIP"};
   static constexpr const char* remedy =
       "copy it into a buffer that hip_unified allocated in replicated mode";
 
@@ -49,27 +51,6 @@ struct ipc_calls<hip_api> {
 
   static void close_memory(std::byte* base) {
     check_hip(hipIpcCloseMemHandle(base), "hipIpcCloseMemHandle");
-  }
-
-  static hipEvent_t create_event() {
-    constexpr unsigned flags =
-        hipEventDisableTiming | hipEventInterprocess | hipEventReleaseToSystem;
-    hipEvent_t made = nullptr;
-    check_hip(hipEventCreateWithFlags(&made, flags), "hipEventCreateWithFlags");
-    return made;
-  }
-
-  static ipc_token export_event(hipEvent_t event) {
-    hipIpcEventHandle_t handle{};
-    check_hip(hipIpcGetEventHandle(&handle, event), "hipIpcGetEventHandle");
-    return std::bit_cast<ipc_token>(handle);
-  }
-
-  static hipEvent_t open_event(const ipc_token& token) {
-    hipEvent_t opened = nullptr;
-    check_hip(hipIpcOpenEventHandle(&opened, std::bit_cast<hipIpcEventHandle_t>(token)),
-              "hipIpcOpenEventHandle");
-    return opened;
   }
 };
 

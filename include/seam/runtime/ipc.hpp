@@ -20,28 +20,39 @@ concept ipc_backend = pointer_backend<B> && requires {
 
 namespace detail {
 
-/// The one event of all of a block's exports. Needs a scope, and a loan of the whole block.
-template <class Api, driver D>
-typename Api::event ipc_event_of(block<D>& exported, const typename Api::place& place) {
-  if (!exported.ipc_event) {
-    exported.ipc_event =
-        std::make_shared<owned_event<Api>>(owned_event<Api>{place, ipc_calls<Api>::create_event()});
+/// Makes every later import follow the work that is on the queue now. Needs a scope, and a loan of
+/// the whole block.
+template <class Api, driver D, class Root>
+void publish_work(ipc_fields& fields, block<D>& exported, const Root& root) {
+  if constexpr (shares_events<Api>) {
+    // All the exports of a block use one event.
+    if (!exported.ipc_event) {
+      exported.ipc_event = std::make_shared<owned_event<Api>>(
+          owned_event<Api>{root.place(), ipc_calls<Api>::create_event()});
+    }
+    const auto event = static_cast<owned_event<Api>*>(exported.ipc_event.get())->get();
+    fields.event = ipc_calls<Api>::export_event(event);
+    Api::record(event, root.queue());
+  } else {
+    root.finish();
   }
-  return static_cast<owned_event<Api>*>(exported.ipc_event.get())->get();
 }
 
 }  // namespace detail
 
-/// Names a buffer to other processes, without a copy or a wait. An import follows the work that is
-/// on the policy's queue now; to publish later work, export again.
+/// Names a buffer to other processes, without a copy. An import follows the work that is on the
+/// policy's queue now; to publish later work, export again. On HIP this call waits for that work,
+/// and on CUDA it does not.
 ///
-/// The buffer must outlive every import of it. An importer can reach all of its allocation, which
-/// for a pooled buffer is the slab.
-/// @throws unsupported, with the reason, for memory that the runtime cannot export.
+/// The buffer must outlive every import of it.
+/// @throws unsupported, with the reason, for memory that the runtime cannot export; and for a
+/// buffer that shares its allocation, as a pooled one does, unless `exposure` allows that.
 /// @throws coherence_error if a guard of the buffer is held.
 /// @throws error
 template <class T, ipc_backend B>
-[[nodiscard]] ipc_handle export_ipc(buffer<T, B>& from, source_site where = source_site::here()) {
+[[nodiscard]] ipc_handle export_ipc(buffer<T, B>& from,
+                                    ipc_exposure exposure = ipc_exposure::buffer_only,
+                                    source_site where = source_site::here()) {
   using api = typename detail::root_driver_of<B>::api;
   using calls = detail::ipc_calls<api>;
   detail::ipc_fields fields{
@@ -54,9 +65,11 @@ template <class T, ipc_backend B>
   const auto loan = lend(from, read_write, where);
   const typename api::scope inside{root.place()};
   detail::export_allocation<api>(fields, reinterpret_cast<std::byte*>(loan.data()), from.policy());
-  const auto event = detail::ipc_event_of<api>(*detail::internals::of(from).target, root.place());
-  fields.event = calls::export_event(event);
-  api::record(event, root.queue());
+  auto& block = *detail::internals::of(from).target;
+  if (exposure == ipc_exposure::buffer_only) {
+    detail::require_own_allocation(fields, alignof(T), block.adopted, from.policy());
+  }
+  detail::publish_work<api>(fields, block, root);
   return detail::internals::make<ipc_handle>(fields);
 }
 
@@ -79,7 +92,7 @@ template <class T, ipc_backend B>
   auto& root = detail::root_driver(policy);
   root.check_queue();
   const auto opened = std::make_shared<detail::ipc_import<api>>(root.place(), fields, alignof(T));
-  root.join(opened->event());
+  if constexpr (detail::shares_events<api>) root.join(opened->event());
   return detail::internals::make<buffer<T, B>>(detail::block_handle<B>{
       policy, {fields.bytes, alignof(T), side::device, where}, opened->start(), opened});
 }

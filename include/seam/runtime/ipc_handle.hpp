@@ -28,6 +28,12 @@ struct ipc_fields {
 
 }  // namespace detail
 
+/// What `export_ipc` may open to importers. The runtimes share only whole allocations.
+enum class ipc_exposure : unsigned char {
+  buffer_only,       ///< The buffer. One that shares its allocation with others is refused.
+  whole_allocation,  ///< All of its allocation, with whatever else lies there now or later.
+};
+
 /// Names a buffer to other processes of this machine. Send its bytes through a pipe, a socket or a
 /// file. It owns nothing.
 class ipc_handle {

@@ -113,6 +113,11 @@ class pool_driver : public forwarding_driver<B, pooled_memory<B>, locate_pooled<
     return bytes;
   }
 
+  /// Only an exact pool never puts two blocks, or blocks of different sizes, in one allocation.
+  [[nodiscard]] bool shares_allocations() const noexcept {
+    return store.splits || !store.is_exact(1);
+  }
+
   /// The upstream's allocation lives on.
   static void retired(memory& /*of*/) noexcept {}
   static void orphaned(memory& /*of*/) noexcept {}

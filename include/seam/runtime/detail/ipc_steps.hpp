@@ -17,6 +17,10 @@ namespace seam::detail {
 template <class Api>
 struct ipc_calls;
 
+/// Whether the runtime has events that order work between processes.
+template <class Api>
+concept shares_events = requires { ipc_calls<Api>::create_event(); };
+
 /// Fills in where the memory at `start` lies. Needs a scope.
 template <class Api, class Policy>
 void export_allocation(ipc_fields& fields, std::byte* start, const Policy& policy) {
@@ -41,6 +45,37 @@ void export_allocation(ipc_fields& fields, std::byte* start, const Policy& polic
   }
 }
 
+/// Whether this driver, or one under it, lets different buffers use the same allocation.
+template <class Driver>
+bool shares_allocations(const Driver& driver) noexcept {
+  if constexpr (requires { driver.shares_allocations(); }) {
+    if (driver.shares_allocations()) return true;
+  }
+  if constexpr (requires { driver.upstream(); }) {
+    return shares_allocations(driver.upstream().driver());
+  } else {
+    return false;
+  }
+}
+
+/// Refuses a buffer whose allocation holds other data too. `wrapped` says that the user allocated
+/// it, so that every other byte is somebody else's.
+template <class Policy>
+void require_own_allocation(const ipc_fields& fields, std::size_t alignment, bool wrapped,
+                            const Policy& policy) {
+  // A buffer that seam allocated is padded for its alignment, and by the canaries of `checked`.
+  constexpr std::size_t room_for_canaries = 1024;
+  const std::size_t padding = wrapped ? 0 : alignment + room_for_canaries;
+  const bool pooled = !wrapped && shares_allocations(policy.driver());
+  if (!pooled && fields.allocation_bytes <= fields.bytes + padding) return;
+  throw unsupported{"export_ipc: these " + std::to_string(fields.bytes) + " bytes of " +
+                    policy.info().name + " lie in an allocation of " +
+                    std::to_string(fields.allocation_bytes) +
+                    " that other data may use too, and an importer could read and write all of it; "
+                    "export a buffer that is neither pooled nor a part of wrapped memory, or pass "
+                    "seam::ipc_exposure::whole_allocation"};
+}
+
 /// Checks what can be checked of a handle without the runtime.
 template <class Api>
 void check_handle(const ipc_fields& fields, std::size_t element_bytes, bool as_bytes) {
@@ -61,7 +96,7 @@ void check_handle(const ipc_fields& fields, std::size_t element_bytes, bool as_b
   }
 }
 
-/// Another process's allocation and event, which stay open while this lives.
+/// Another process's allocation, and its event if any, which stay open while this lives.
 template <class Api>
 class ipc_import {
   using calls = ipc_calls<Api>;
@@ -71,7 +106,7 @@ class ipc_import {
     const typename Api::scope inside{place};
     try {
       memory_ = {place, calls::open_memory(fields.allocation)};
-      event_ = {place, calls::open_event(fields.event)};
+      if constexpr (shares_events<Api>) event_ = {place, calls::open_event(fields.event)};
     } catch (const error& failure) {
       throw error{failure.call(), failure.code(), failure.code_name(),
                   "import a handle in another process of the same machine, on the exporter's "
