@@ -1,6 +1,7 @@
 // Several streams, devices and graphs.
 #include "support/cuda_rig.hpp"
 #include "support/graph_cases.hpp"
+#include "support/peer_cases.hpp"
 #include "support/queue_cases.hpp"
 
 #include <catch2/catch_template_test_macros.hpp>
@@ -136,5 +137,11 @@ TEST_CASE("a copy between two GPUs takes the route that they allow", "[cuda]") {
 #endif
   check_copies();
 }
+
+#ifdef SEAM_WITH_STANDIN_CUDA
+TEST_CASE("a CUDA device with too many peers copies through the host", "[cuda]") {
+  a_device_with_too_many_peers_copies_through_the_host<cuda_device>();
+}
+#endif
 
 }  // namespace seam::test::cuda_queues

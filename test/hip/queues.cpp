@@ -1,6 +1,7 @@
 // Several streams, and graphs.
 #include "support/graph_cases.hpp"
 #include "support/hip_rig.hpp"
+#include "support/peer_cases.hpp"
 #include "support/queue_cases.hpp"
 
 #include <catch2/catch_template_test_macros.hpp>
@@ -27,5 +28,11 @@ TEMPLATE_TEST_CASE("HIP graphs", "[hip]", hip_rig, hip_zero_copy_rig) {
 TEMPLATE_TEST_CASE("HIP graphs under adaptors", "[hip]", hip_rig, hip_zero_copy_rig) {
   a_launch_takes_the_loans_again<adapted<adapted<TestType, checked>, tracked>>();
 }
+
+#ifdef SEAM_WITH_STANDIN_HIP
+TEST_CASE("a HIP device with too many peers copies through the host", "[hip]") {
+  a_device_with_too_many_peers_copies_through_the_host<hip_unified>();
+}
+#endif
 
 }  // namespace seam::test::hip_queues

@@ -19,6 +19,7 @@ struct machine {
   int latency_us = 5000;
 
   bool peers = true;             ///< The devices can reach each other's memory.
+  int most_peers = 8;            ///< How many others one device can be opened to.
   bool integrated = false;       ///< The device attribute of that name.
   bool pageable_access = false;  ///< Kernels may touch `malloc` memory.
   bool accepts_advice = true;    ///< Whether `hipMemAdvise` succeeds.

@@ -45,6 +45,7 @@ constexpr code_entry codes[] = {
     CODE(shut_down, cudaErrorCudartUnloading),
     CODE(injected, cudaErrorUnknown),
     CODE(peer_already_enabled, cudaErrorPeerAccessAlreadyEnabled),
+    CODE(too_many_peers, cudaErrorTooManyPeers),
 };
 
 constexpr bool free_synchronizes = false;

@@ -49,6 +49,7 @@ constexpr code_entry codes[] = {
     CODE(shut_down, hipErrorDeinitialized),
     CODE(injected, hipErrorUnknown),
     CODE(peer_already_enabled, hipErrorPeerAccessAlreadyEnabled),
+    CODE(too_many_peers, hipErrorPeerAccessUnsupported),  // HIP has no code of its own for it.
 };
 
 constexpr bool free_synchronizes = true;

@@ -29,6 +29,7 @@ enum class status {
   shut_down,
   injected,
   peer_already_enabled,
+  too_many_peers,
 };
 
 /// What a call does when it is made to fail, or when the device is lost.

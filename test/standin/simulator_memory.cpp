@@ -244,7 +244,13 @@ status enable_peer(int device) {
   const int own = bound_context()->device;
   if (!settings().peers || !is_device(device) || device == own) return misuse("not a peer");
   const lock held{state().mutex};
-  return state().peers.insert({own, device}).second ? status::ok : status::peer_already_enabled;
+  if (state().peers.contains({own, device})) return status::peer_already_enabled;
+  const auto is_own = [=](const auto& pair) { return pair.first == own; };
+  if (std::ranges::count_if(state().peers, is_own) >= settings().most_peers) {
+    return status::too_many_peers;
+  }
+  state().peers.insert({own, device});
+  return status::ok;
 }
 
 status fill(void* address, int value, std::size_t bytes, void* stream) {

@@ -210,10 +210,14 @@ struct cuda_api {
     return possible != 0 && other.context == detail::primary_context(other.device);
   }
 
-  static void enable_peer_access(const place& other) {
+  /// Returns false if the devices cannot become peers after all. Without an NVSwitch, a device has
+  /// at most eight.
+  static bool enable_peer_access(const place& other) {
     const cudaError_t code = cudaDeviceEnablePeerAccess(other.device, 0);
-    if (code == cudaErrorPeerAccessAlreadyEnabled) return static_cast<void>(cudaGetLastError());
-    check(code, "cudaDeviceEnablePeerAccess");
+    if (code != cudaSuccess) static_cast<void>(cudaGetLastError());
+    if (code == cudaErrorTooManyPeers || code == cudaErrorPeerAccessUnsupported) return false;
+    if (code != cudaErrorPeerAccessAlreadyEnabled) check(code, "cudaDeviceEnablePeerAccess");
+    return true;
   }
 
   static bool can_capture(stream queue) noexcept { return named(queue) != cudaStreamLegacy; }

@@ -223,10 +223,13 @@ struct hip_api {
     return possible != 0;
   }
 
-  static void enable_peer_access(const place& other) {
-    const hipError_t code = hipDeviceEnablePeerAccess(other.device, 0);
-    if (code == hipErrorPeerAccessAlreadyEnabled) return detail::forget_hip_error();
-    check(code, "hipDeviceEnablePeerAccess");
+  /// Returns false if the devices cannot become peers after all.
+  static bool enable_peer_access(const place& other) {
+    const hipError_t code = detail::enable_peer(other.device);
+    if (code != hipSuccess) detail::forget_hip_error();
+    if (code == hipErrorPeerAccessUnsupported) return false;
+    if (code != hipErrorPeerAccessAlreadyEnabled) check(code, "hipDeviceEnablePeerAccess");
+    return true;
   }
 
   /// The null stream and the legacy stream are the handles 0 and 1.

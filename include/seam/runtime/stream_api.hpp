@@ -23,7 +23,8 @@ enum class memory_kind : unsigned char {
 /// and returns false if some of it is pinned already. Allocations are aligned to 256 bytes.
 ///
 /// Copies between policies also need `has_peer_access(place, other)` and
-/// `enable_peer_access(other)`, and use `copy_3d(to, from, box_copy, stream)` if there is one.
+/// `enable_peer_access(other)`, which returns whether the devices are peers now. They use
+/// `copy_3d(to, from, box_copy, stream)` if there is one.
 template <class A>
 concept stream_api =
     std::regular<typename A::place> &&

@@ -89,8 +89,14 @@ class stream_queue {
     if (to.kind == copy_end_kind::alias || from.kind == copy_end_kind::alias) {
       return {copy_route::host, "ordinary host memory is shared with one device only"};
     }
-    if (Api::has_peer_access(place_, other)) return {copy_route::peer, "the devices are peers"};
-    return {copy_route::host, "the two devices cannot reach each other's memory"};
+    if (!Api::has_peer_access(place_, other)) {
+      return {copy_route::host, "the two devices cannot reach each other's memory"};
+    }
+    // Only the attempt shows whether both devices have room for another peer.
+    if (const auto inside = enter(); !Api::enable_peer_access(other)) {
+      return {copy_route::host, "one of the devices can take no more peers"};
+    }
+    return {copy_route::peer, "the devices are peers"};
   }
   /// @}
 
@@ -105,12 +111,8 @@ class stream_queue {
                       Enqueue enqueue) {
     stream_queue& other = other_of(to, from);
     const auto inside = enter();
-    if (other.place_ != place_) {
-      if (capturing() || other.capturing()) {
-        throw unsupported{
-            "a graph cannot hold a copy between two devices; make it between launches"};
-      }
-      Api::enable_peer_access(other.place_);
+    if (other.place_ != place_ && (capturing() || other.capturing())) {
+      throw unsupported{"a graph cannot hold a copy between two devices; make it between launches"};
     }
     if (other.queue_ == queue_ && other.place_ == place_) return enqueue(queue_);
     if (const bool captured = capturing(); captured != other.capturing()) {

@@ -24,6 +24,14 @@ inline int device_of_stream([[maybe_unused]] hipStream_t queue, int current) {
 #endif
   return current;
 }
+
+/// HIP has no code for a device with too many peers, and would report an unknown error.
+inline hipError_t enable_peer(int device) noexcept {
+  const cudaError_t code = cudaDeviceEnablePeerAccess(device, 0);
+  return code == cudaErrorTooManyPeers ? hipErrorPeerAccessUnsupported
+                                       : hipCUDAErrorTohipError(code);
+}
+
 inline hipError_t begin_relaxed_capture(hipStream_t queue) {
   return hipCUDAErrorTohipError(cudaStreamBeginCapture(queue, hipStreamCaptureModeRelaxed));
 }
@@ -61,6 +69,8 @@ inline int device_of_stream(hipStream_t queue, int /*current*/) {
   if (device < 0) check_hip(hipErrorInvalidHandle, "hipGetStreamDeviceId");
   return device;
 }
+
+inline hipError_t enable_peer(int device) noexcept { return hipDeviceEnablePeerAccess(device, 0); }
 
 inline hipError_t begin_relaxed_capture(hipStream_t queue) {
   return hipStreamBeginCapture(queue, hipStreamCaptureModeRelaxed);
