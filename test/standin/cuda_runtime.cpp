@@ -55,6 +55,7 @@ constexpr bool releases_to_system(unsigned) { return true; }
 
 #define API(name) cuda##name
 #include "runtime_calls.inc"
+#include "runtime_graphs.inc"
 #include "runtime_ipc.inc"
 // After the runtime's calls, whose helpers it uses.
 #include "cuda_driver_calls.inc"

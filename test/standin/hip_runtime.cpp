@@ -59,23 +59,12 @@ constexpr bool releases_to_system(unsigned flags) { return (flags & hipEventRele
 
 #define API(name) hip##name
 #include "runtime_calls.inc"
+#include "runtime_graphs.inc"
 #include "runtime_ipc.inc"
-
-// The "code object" is the source itself, in which a kernel is then looked up by name.
-struct _hiprtcProgram {  // NOLINT(bugprone-reserved-identifier): the header names it
-  std::string source;
-};
-
-struct ihipModule_t {
-  std::string source;
-};
+// After the runtime's calls, whose helpers it uses.
+#include "hip_modules.inc"
 
 namespace {
-
-template <class F>
-hiprtcResult compiler(const char* name, effect kind, F body) {
-  return run(name, kind, body) == status::ok ? HIPRTC_SUCCESS : HIPRTC_ERROR_INTERNAL_ERROR;
-}
 
 /// Visits the grain of every page that a range touches: ROCm widens ranges so. Like the real ones,
 /// these records know nothing of `free`.
@@ -98,6 +87,33 @@ extern "C" {
 hipError_t hipGraphInstantiate(hipGraphExec_t* made, hipGraph_t graph, hipGraphNode_t*, char*,
                                size_t) {
   return runtime(__func__, [&] { return instantiate_graph(untyped(made), graph); });
+}
+
+// Like hipStreamIsCapturing, it is neither counted nor failed. The graph and its nodes are only
+// names here.
+hipError_t hipStreamGetCaptureInfo_v2(hipStream_t stream, hipStreamCaptureStatus* found,
+                                      unsigned long long*, hipGraph_t* graph,
+                                      const hipGraphNode_t**, size_t* dependencies) {
+  const driver_scope scope;
+  capture_info info;
+  const status result = query_capture(stream, info);
+  *found = static_cast<hipStreamCaptureStatus>(info.state);
+  if (graph != nullptr) *graph = reinterpret_cast<hipGraph_t>(stream);
+  if (dependencies != nullptr) *dependencies = info.has_nodes ? 1 : 0;
+  return entry_for(result).code;
+}
+
+hipError_t hipGraphAddEmptyNode(hipGraphNode_t* node, hipGraph_t graph, const hipGraphNode_t*,
+                                size_t) {
+  return runtime(__func__, [&] { *node = reinterpret_cast<hipGraphNode_t>(graph); });
+}
+
+hipError_t hipStreamUpdateCaptureDependencies(hipStream_t stream, hipGraphNode_t*, size_t count,
+                                              unsigned flags) {
+  return runtime(__func__, [&] {
+    if (flags != hipStreamSetCaptureDependencies) return misuse("the stand-in lacks this flag");
+    return set_capture_dependencies(stream, count != 0);
+  });
 }
 
 hipError_t hipInit(unsigned) {
@@ -175,11 +191,21 @@ hipError_t hipPointerGetAttributes(hipPointerAttribute_t* attributes, const void
   });
 }
 
+// ROCm gives no base for registered memory.
 hipError_t hipMemGetAddressRange(hipDeviceptr_t* base, size_t* bytes, hipDeviceptr_t address) {
   const region found = locate(address);
-  *base = found.base;
+  *base = found.where == space::registered ? nullptr : found.base;
   *bytes = found.bytes;
   return found.base != nullptr ? hipSuccess : hipErrorNotFound;
+}
+
+hipError_t hipPointerGetAttribute(void* value, hipPointer_attribute attribute,
+                                  hipDeviceptr_t address) {
+  if (attribute != HIP_POINTER_ATTRIBUTE_RANGE_START_ADDR) {
+    return runtime(__func__, [] { return misuse("the stand-in lacks this attribute"); });
+  }
+  void* const base = *static_cast<void**>(value) = locate(address).base;
+  return base != nullptr ? hipSuccess : hipErrorInvalidValue;
 }
 
 hipError_t hipMemAdvise(const void* address, size_t bytes, hipMemoryAdvise advice, int device) {
@@ -212,84 +238,6 @@ hipError_t hipMemRangeGetAttribute(void* value, size_t value_bytes, hipMemRangeA
     });
     return status::ok;
   });
-}
-
-hipError_t hipModuleLoadData(hipModule_t* module, const void* image) {
-  return runtime(__func__, [&] {
-    *module = new ihipModule_t{static_cast<const char*>(image)};
-    count_handle("module", 1);
-  });
-}
-
-hipError_t hipModuleUnload(hipModule_t module) {
-  return runtime(__func__, effect::completes, [&] {
-    delete module;
-    count_handle("module", -1);
-  });
-}
-
-hipError_t hipModuleGetFunction(hipFunction_t* function, hipModule_t module, const char* name) {
-  return runtime(__func__, [&] {
-    if (module->source.find(name) == std::string::npos) return status::not_found;
-    const kernel found = find_kernel(name);
-    *function = reinterpret_cast<hipFunction_t>(found);
-    return found ? status::ok : misuse(std::string{"the stand-in lacks "} + name);
-  });
-}
-
-hipError_t hipModuleLaunchKernel(hipFunction_t function, unsigned grid_x, unsigned grid_y,
-                                 unsigned grid_z, unsigned block_x, unsigned block_y,
-                                 unsigned block_z, unsigned, hipStream_t stream, void** arguments,
-                                 void**) {
-  return runtime(__func__, [&] {
-    const unsigned block = block_x * block_y * block_z;
-    if (grid_x == 0 || grid_y == 0 || grid_z == 0 || block == 0 || block > 1024) {
-      return misuse("an invalid launch configuration");
-    }
-    return launch(stream, [run = reinterpret_cast<kernel>(function)(arguments)] {
-      if (const standin::device_work running; running) run();
-    });
-  });
-}
-
-const char* hiprtcGetErrorString(hiprtcResult result) {
-  return result == HIPRTC_SUCCESS ? "HIPRTC_SUCCESS" : "HIPRTC_ERROR_INTERNAL_ERROR";
-}
-
-hiprtcResult hiprtcCreateProgram(hiprtcProgram* program, const char* source, const char*, int,
-                                 const char**, const char**) {
-  return compiler(__func__, effect::plain, [&] {
-    *program = new _hiprtcProgram{source};
-    count_handle("program", 1);
-  });
-}
-
-hiprtcResult hiprtcDestroyProgram(hiprtcProgram* program) {
-  return compiler(__func__, effect::completes, [&] {
-    delete *program;
-    count_handle("program", -1);
-  });
-}
-
-hiprtcResult hiprtcCompileProgram(hiprtcProgram, int, const char**) {
-  return compiler(__func__, effect::plain, [] {});
-}
-
-hiprtcResult hiprtcGetProgramLogSize(hiprtcProgram, size_t* bytes) {
-  return compiler(__func__, effect::plain, [&] { *bytes = 1; });
-}
-
-hiprtcResult hiprtcGetProgramLog(hiprtcProgram, char* log) {
-  return compiler(__func__, effect::plain, [&] { *log = '\0'; });
-}
-
-hiprtcResult hiprtcGetCodeSize(hiprtcProgram program, size_t* bytes) {
-  return compiler(__func__, effect::plain, [&] { *bytes = program->source.size() + 1; });
-}
-
-hiprtcResult hiprtcGetCode(hiprtcProgram program, char* code) {
-  return compiler(__func__, effect::plain,
-                  [&] { std::memcpy(code, program->source.c_str(), program->source.size() + 1); });
 }
 
 }  // extern "C"

@@ -44,6 +44,8 @@ enum class effect {
 status call(const char* name, effect kind, const std::function<status()>& body);
 /// Reports a broken rule in the name of the current call, and returns `result`.
 status misuse(const std::string& rule, status result = status::invalid_value);
+/// Whether the current call is HIP's. It then meets the faults of ROCm, of all versions at once.
+bool is_rocm();
 /// The calling thread's last error, as `cudaGetLastError` sees it.
 status& last_error();
 
@@ -93,8 +95,17 @@ status end_capture(void* stream, void** graph);
 status instantiate_graph(void** executable, void* graph);
 status launch_graph(void* executable, void* stream);
 status destroy_graph(void* handle);
+
+struct capture_info {
+  /// The values of `cudaStreamCaptureStatus` and `hipStreamCaptureStatus`.
+  enum { none, active, invalidated } state = none;
+  bool has_nodes = false;  ///< Whether the stream's next node would depend on any.
+};
+
 /// Fails for the legacy stream while a blocking stream is captured, and leaves that capture valid.
-status query_capture(void* stream, bool& capturing);
+status query_capture(void* stream, capture_info& info);
+/// Makes the stream's next node depend on a node of its capture, or on none.
+status set_capture_dependencies(void* stream, bool any);
 /// The calling thread's capture mode, as a `cudaStreamCaptureMode`.
 int& capture_mode();
 /// A wait, a poll or an allocation invalidates every capture, unless that or its thread is relaxed.
@@ -102,7 +113,7 @@ void unsafe_during_capture();
 
 status create_event(void** handle, bool releases_to_system, bool interprocess = false);
 bool is_interprocess(void* handle);
-/// A new event that marks what `handle` marks now.
+/// A new event that marks what `handle` marks now. ROCm's marks nothing.
 void* duplicate_event(void* handle);
 status destroy_event(void* handle);
 status record_event(void* handle, void* stream);

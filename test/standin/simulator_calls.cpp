@@ -64,6 +64,7 @@ status misuse(const std::string& rule, status result) {
   return result;
 }
 
+bool is_rocm() { return std::strncmp(current_call, "hip", 3) == 0; }
 status& last_error() { return last; }
 bool has_shut_down() { return shut_down; }
 

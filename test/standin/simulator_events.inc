@@ -18,7 +18,9 @@ bool is_interprocess(void* handle) {
 void* duplicate_event(void* handle) {
   const lock held{state().mutex};
   void* const made = state().new_handle();
-  state().events[made] = state().events.at(handle);
+  event& twin = state().events[made] = state().events.at(handle);
+  twin.opened = true;
+  if (is_rocm()) twin.mark.reset();
   count_handle("event", 1);
   return made;
 }
@@ -41,6 +43,9 @@ status record_event(void* handle, void* stream_handle) {
       return misuse("the event and the stream are of different contexts", status::invalid_handle);
     }
     target.captured = line->capturing;
+    ++target.records;
+    // Up to ROCm 6.3, a record that has no nodes before it leaves the event's old ones in place.
+    if (line->nodes_of != 0 || !is_rocm()) target.nodes_of = line->nodes_of;
     if (target.releases_to_system) line->unreleased_writes = false;
     target.hides_writes = line->unreleased_writes;
     target.mark = append(line, {});
@@ -69,9 +74,16 @@ status wait_for_event(void* stream_handle, void* handle) {
     const stream_ptr line = find_stream(stream_handle);
     if (!line) return misuse("no such stream", status::invalid_handle);
     if (const status refused = admit_work(*line); refused != status::ok) return refused;
+    if (is_rocm() && target.opened && target.records > 32) {
+      return misuse("ROCm cannot wait for another process's event after its 32nd record");
+    }
     if (target.captured) {
       if (target.captured->ended) return misuse("the event's capture has ended");
+      if (target.nodes_of != 0 && target.nodes_of != target.captured->id) {
+        return misuse("the event still stands for the nodes of an earlier graph");
+      }
       line->capturing = target.captured;
+      if (target.nodes_of != 0) line->nodes_of = target.nodes_of;
     } else if (line->capturing) {
       line->capturing->invalidated = true;
     }

@@ -4,8 +4,14 @@ namespace standin::gpu {
 
 status begin_capture(void* handle, bool relaxed) {
   return with_stream(handle, [&](const stream_ptr& line, lock&) {
-    if (line->capturing || line->legacy) return misuse("this stream cannot be captured");
-    line->capturing = std::make_shared<capture>(capture{{}, line.get(), relaxed});
+    if ((line->capturing && !line->capturing->ended) || line->legacy) {
+      return misuse("this stream cannot be captured");
+    }
+    line->capturing = std::make_shared<capture>(capture{.nodes = {},
+                                                        .origin = line.get(),
+                                                        .relaxed = relaxed,
+                                                        .id = ++state().serial,
+                                                        .left_over = line->capturing});
     return status::ok;
   });
 }
@@ -15,9 +21,19 @@ status end_capture(void* handle, void** graph) {
   return with_stream(handle, [&](const stream_ptr& line, lock&) {
     const capture_ptr ended = line->capturing;
     if (!ended || ended->origin != line.get()) return misuse("the capture began elsewhere");
+    if (ended->ended) return misuse("the capture has ended already");
     ended->ended = true;
-    for (const auto& [name, other] : state().streams) {
-      if (other->capturing == ended) other->capturing.reset();
+    // ROCm's streams stay in an invalidated capture, until the origin ends a valid one.
+    if (ended->invalidated && is_rocm()) return status::capture_invalidated;
+    if (line->nodes_of != 0 && line->nodes_of != ended->id) {
+      misuse("the stream still depends on the nodes of an earlier graph");
+    }
+    for (capture_ptr over = ended; over; over = std::exchange(over->left_over, nullptr)) {
+      for (const auto& [name, other] : state().streams) {
+        if (other->capturing != over) continue;
+        other->capturing.reset();
+        other->nodes_of = 0;
+      }
     }
     if (ended->invalidated) return status::capture_invalidated;
     state().graphs[*graph = state().new_handle()] = ended;
@@ -54,11 +70,23 @@ status destroy_graph(void* handle) {
   return status::ok;
 }
 
-status query_capture(void* handle, bool& capturing) {
+status query_capture(void* handle, capture_info& info) {
   const lock held{state().mutex};
   const stream_ptr line = find_stream(handle);
-  capturing = line && line->capturing;
-  return line && !captures_coupled_to(*line).empty() ? status::capture_implicit : status::ok;
+  if (!line) return status::ok;
+  if (line->capturing) {
+    info.state = line->capturing->invalidated ? capture_info::invalidated : capture_info::active;
+    info.has_nodes = line->nodes_of != 0;
+  }
+  return captures_coupled_to(*line).empty() ? status::ok : status::capture_implicit;
+}
+
+status set_capture_dependencies(void* handle, bool any) {
+  return with_stream(handle, [&](const stream_ptr& line, lock&) {
+    if (!line->capturing) return misuse("the stream is not being captured");
+    line->nodes_of = any ? line->capturing->id : 0;
+    return status::ok;
+  });
 }
 
 int& capture_mode() {

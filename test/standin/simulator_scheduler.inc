@@ -24,6 +24,8 @@ struct capture {
   bool relaxed = false;
   bool invalidated = false;
   bool ended = false;
+  std::uintptr_t id = 0;
+  std::shared_ptr<capture> left_over{};  // An invalidated one, in which ROCm left the origin.
 };
 using capture_ptr = std::shared_ptr<capture>;
 
@@ -32,6 +34,7 @@ struct stream {
   bool legacy = false;
   bool unreleased_writes = false;
   capture_ptr capturing;
+  std::uintptr_t nodes_of = 0;  // The capture whose nodes its next node would depend on.
   std::deque<task_ptr> queue;
 };
 using stream_ptr = std::shared_ptr<stream>;
@@ -43,6 +46,9 @@ struct event {
   task_ptr mark;
   capture_ptr captured;
   bool interprocess = false;
+  std::uintptr_t nodes_of = 0;  // The capture whose nodes it stands for.
+  int records = 0;
+  bool opened = false;  // From another process's handle.
 };
 
 struct scheduler {
@@ -131,7 +137,10 @@ std::vector<task_ptr> awaited_work(const stream& line) {
 
 task_ptr append(const stream_ptr& line, work job, const task_ptr& also_after = {}) {
   if (line->capturing) {
-    if (job) line->capturing->nodes.push_back(std::move(job));
+    if (job) {
+      line->capturing->nodes.push_back(std::move(job));
+      line->nodes_of = line->capturing->id;
+    }
     return {};
   }
   const int latency = settings().latency_us;
@@ -180,13 +189,15 @@ std::vector<capture_ptr> captures_coupled_to(const stream& line) {
   std::vector<capture_ptr> found;
   if (!line.legacy) return found;
   for (const auto& [handle, other] : state().streams) {
-    if (other->capturing && !other->info.non_blocking && other->info.owner == line.info.owner)
+    if (!other->capturing || other->capturing->ended) continue;
+    if (!other->info.non_blocking && other->info.owner == line.info.owner)
       found.push_back(other->capturing);
   }
   return found;
 }
 
 status admit_work(const stream& line) {
+  if (line.capturing && line.capturing->ended) return status::capture_invalidated;
   const std::vector<capture_ptr> coupled = captures_coupled_to(line);
   for (const capture_ptr& spoiled : coupled) spoiled->invalidated = true;
   return coupled.empty() ? status::ok : status::capture_implicit;

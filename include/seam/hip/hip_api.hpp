@@ -10,6 +10,7 @@
 #include <seam/core/error_handler.hpp>
 #include <seam/core/size.hpp>
 #include <seam/hip/detail/check.hpp>
+#include <seam/hip/detail/pinned_range.hpp>
 #include <seam/hip/detail/platform_calls.hpp>
 #include <seam/runtime/detail/refusals.hpp>
 #include <seam/runtime/detail/runtime_exit.hpp>
@@ -119,13 +120,7 @@ struct hip_api {
 #else
     if (found.memoryType != hipMemoryTypeHost) return memory_kind::device;
 #endif
-    hipDeviceptr_t base{};
-    std::size_t size = 0;
-    const auto first = reinterpret_cast<hipDeviceptr_t>(found.devicePointer);
-    if (hipMemGetAddressRange(&base, &size, first) != hipSuccess) detail::forget_hip_error();
-    const std::size_t offset =
-        detail::address_of(found.devicePointer) - detail::address_of(reinterpret_cast<void*>(base));
-    return offset < size && bytes <= size - offset ? memory_kind::pinned : memory_kind::mixed;
+    return bytes <= detail::pinned_bytes_from(found) ? memory_kind::pinned : memory_kind::mixed;
   }
 
   static bool is_capturing(const place& where, stream queue) {
@@ -195,6 +190,7 @@ struct hip_api {
   }
   static void destroy_event(event mark) { check(hipEventDestroy(mark), "hipEventDestroy"); }
   static void record(event mark, stream queue) {
+    detail::prepare_record(queue);
     check(hipEventRecord(mark, queue), "hipEventRecord");
   }
   static bool reached(event mark) {

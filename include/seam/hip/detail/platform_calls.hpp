@@ -1,10 +1,15 @@
 #pragma once
 
+#include <cstddef>
+
 #include <hip/hip_runtime_api.h>
 
+#include <seam/core/error_handler.hpp>
+#include <seam/core/size.hpp>
 #include <seam/hip/detail/check.hpp>
 
-// The calls that HIP's NVIDIA platform lacks, or has only under nvcc. There they are CUDA's own.
+// The calls that differ between HIP's platforms. NVIDIA's lacks some, or has them only under nvcc,
+// so there they are CUDA's own. On AMD's, some need a way around a fault of ROCm.
 namespace seam::detail {
 
 #if defined(__HIP_PLATFORM_NVIDIA__) || defined(__HIP_PLATFORM_NVCC__)
@@ -18,11 +23,16 @@ inline hipError_t query_capture(hipStream_t queue, hipStreamCaptureStatus& statu
                                                 : hipCUDAErrorTohipError(code);
 }
 
-inline int device_of_stream([[maybe_unused]] hipStream_t queue, int current) {
-#if CUDART_VERSION >= 12080
-  check_hip(hipCUDAErrorTohipError(cudaStreamGetDevice(queue, &current)), "cudaStreamGetDevice");
-#endif
-  return current;
+inline int device_of_stream(hipStream_t queue, int current) {
+  if (queue == cudaStreamLegacy) return current;
+  CUcontext context = nullptr;
+  check_hip(hipCUResultTohipError(cuStreamGetCtx(queue, &context)), "cuStreamGetCtx");
+  check_hip(hipCUResultTohipError(cuCtxPushCurrent(context)), "cuCtxPushCurrent");
+  CUdevice device = 0;
+  const CUresult asked = cuCtxGetDevice(&device);
+  check_hip(hipCUResultTohipError(cuCtxPopCurrent(&context)), "cuCtxPopCurrent");
+  check_hip(hipCUResultTohipError(asked), "cuCtxGetDevice");
+  return device;
 }
 
 /// HIP has no code for a device with too many peers, and would report an unknown error.
@@ -31,6 +41,8 @@ inline hipError_t enable_peer(int device) noexcept {
   return code == cudaErrorTooManyPeers ? hipErrorPeerAccessUnsupported
                                        : hipCUDAErrorTohipError(code);
 }
+
+inline void prepare_record(hipStream_t /*queue*/) noexcept {}
 
 inline hipError_t begin_relaxed_capture(hipStream_t queue) {
   return hipCUDAErrorTohipError(cudaStreamBeginCapture(queue, hipStreamCaptureModeRelaxed));
@@ -72,12 +84,47 @@ inline int device_of_stream(hipStream_t queue, int /*current*/) {
 
 inline hipError_t enable_peer(int device) noexcept { return hipDeviceEnablePeerAccess(device, 0); }
 
+/// Up to ROCm 6.3, an event that is recorded before a capture's first node keeps the nodes of the
+/// last graph that it was in. So a capture that has no node yet gets an empty one.
+inline void prepare_record(hipStream_t queue) {
+  if (address_of(queue) <= 1) return;  // The null and legacy streams are never captured.
+  hipStreamCaptureStatus status = hipStreamCaptureStatusNone;
+  unsigned long long id = 0;
+  hipGraph_t graph = nullptr;
+  const hipGraphNode_t* last_nodes = nullptr;
+  std::size_t count = 0;
+  check_hip(hipStreamGetCaptureInfo_v2(queue, &status, &id, &graph, &last_nodes, &count),
+            "hipStreamGetCaptureInfo_v2");
+  if (status != hipStreamCaptureStatusActive || count != 0) return;
+  hipGraphNode_t empty = nullptr;
+  check_hip(hipGraphAddEmptyNode(&empty, graph, nullptr, 0), "hipGraphAddEmptyNode");
+  check_hip(hipStreamUpdateCaptureDependencies(queue, &empty, 1, hipStreamSetCaptureDependencies),
+            "hipStreamUpdateCaptureDependencies");
+}
+
 inline hipError_t begin_relaxed_capture(hipStream_t queue) {
   return hipStreamBeginCapture(queue, hipStreamCaptureModeRelaxed);
 }
 
+/// ROCm leaves the streams of an invalidated capture in it even after its end, where they take no
+/// work. The end of a valid capture releases them, so this makes an empty one.
+inline void leave_invalidated_capture(hipStream_t queue) {
+  check_hip(begin_relaxed_capture(queue), "hipStreamBeginCapture");
+  // The stream still names the last nodes of the graph that was thrown away.
+  const hipError_t cleared =
+      hipStreamUpdateCaptureDependencies(queue, nullptr, 0, hipStreamSetCaptureDependencies);
+  hipGraph_t empty = nullptr;
+  check_hip(hipStreamEndCapture(queue, &empty), "hipStreamEndCapture");
+  check_hip(hipGraphDestroy(empty), "hipGraphDestroy");
+  check_hip(cleared, "hipStreamUpdateCaptureDependencies");
+}
+
 inline hipError_t end_capture(hipStream_t queue, hipGraph_t& graph) {
-  return hipStreamEndCapture(queue, &graph);
+  const hipError_t code = hipStreamEndCapture(queue, &graph);
+  if (code == hipErrorStreamCaptureInvalidated) {
+    report_failure_of([&] { leave_invalidated_capture(queue); });
+  }
+  return code;
 }
 
 inline hipError_t instantiate(hipGraphExec_t& made, hipGraph_t graph) {

@@ -1,0 +1,81 @@
+// What ROCm does differently from CUDA and from its own documentation, as the stand-in plays it.
+#include <span>
+#include <stdexcept>
+#include <vector>
+
+#include <catch2/catch_test_macros.hpp>
+#include <catch2/matchers/catch_matchers_string.hpp>
+
+#include "support/hip_rig.hpp"
+#include "support/testing.hpp"
+
+namespace seam::test::rocm_faults {
+
+TEST_CASE("HIP streams work again after a capture that was invalidated", "[hip]") {
+  hip_rig rig;
+  hip_rig other;
+  auto data = counting_buffer(256, rig.policy);
+  const reported_errors reported;
+  const auto add_on_both = [&] {
+    add_to(rig, data, 1);
+    auto loan = lend(data, read_write);
+    loan.also_on(other.policy.queue());
+    other.add(loan, loan, 10);
+  };
+  const auto spoil = [&] {
+    add_on_both();
+    static_cast<void>(hipStreamSynchronize(rig.policy.queue()));
+  };
+  CHECK_THROWS_WITH(capture(rig.policy, spoil),
+                    Catch::Matchers::ContainsSubstring("hipErrorStreamCaptureInvalidated"));
+  CHECK_THROWS_AS(capture(rig.policy, [&] { spoil(), throw std::range_error{""}; }),
+                  std::range_error);
+
+  add_on_both();
+  CHECK(contents(data) == counting(256, 11));
+  CHECK(contents(counting_buffer(8, other.policy)) == counting(8));
+  capture(rig.policy, add_on_both).launch();
+  CHECK(contents(data) == counting(256, 22));
+  CHECK(reported_errors::take().empty());
+}
+
+TEST_CASE("a HIP capture that forks at once inherits nothing from an earlier one", "[hip]") {
+  hip_rig rig;
+  hip_rig other;
+  auto data = counting_buffer(256, rig.policy);
+  const auto add_beside = [&] {
+    auto loan = lend(data, read_write);
+    loan.also_on(other.policy.queue());
+    other.add(loan, loan, 1);
+  };
+  for (int round = 1; round <= 3; ++round) {
+    capture(rig.policy, add_beside).launch();
+    CHECK(contents(data) == counting(256, round));
+  }
+
+  hip_api::begin_capture(rig.policy.queue());
+  add_beside();
+  const hipGraphExec_t own = hip_api::end_capture(rig.policy.queue());
+  hip_api::launch(own, rig.policy.queue());
+  CHECK(contents(data) == counting(256, 4));
+  hip_api::destroy_graph(own);
+}
+
+TEST_CASE("an array that was registered with HIP is known to be pinned, to its last byte",
+          "[hip]") {
+  const hip_rig rig;
+  std::vector<int> values = counting(1 << 20);
+  const std::span<int> middle = std::span{values}.subspan(1024, 1 << 19);
+  const auto pinned = pin(middle, rig.policy);
+  CHECK(hip_api::kind_of(middle.data(), middle.size_bytes()) == memory_kind::pinned);
+  CHECK(hip_api::kind_of(&middle.back(), sizeof(int)) == memory_kind::pinned);
+  CHECK(hip_api::kind_of(&middle.back(), sizeof(int) + 1) == memory_kind::mixed);
+  CHECK_NOTHROW(pin(middle.first(100), rig.policy));
+
+  buffer<int, hip_unified> data{middle.size(), rig.policy};
+  seam::copy(middle, data);
+  CHECK(rig.policy.driver().default_engine().status().staged == 0);
+  CHECK(bool{contents(data) == counting(middle.size(), 1024)});
+}
+
+}  // namespace seam::test::rocm_faults
