@@ -107,7 +107,8 @@ class range_tree {
     tree_links<Node>& links = node.links;
     links.reach = node.end();
     links.writers_reach = node.writes() ? node.end() : 0;
-    for (const Node* const child : {links.left, links.right}) {
+    const Node* const children[] = {links.left, links.right};  // nvcc garbles a braced range here.
+    for (const Node* const child : children) {
       if (child == nullptr) continue;
       links.reach = larger(links.reach, child->links.reach);
       links.writers_reach = larger(links.writers_reach, child->links.writers_reach);
