@@ -36,14 +36,15 @@ struct hip_api {
     bool operator==(const place&) const = default;
   };
 
-  /// Makes a device current on this thread, and afterwards the one that was.
+  /// Makes a device current on this thread, and afterwards the one that was. With
+  /// `relax_capture`, calls made meanwhile cannot invalidate another stream's capture.
   class scope {
    public:
-    explicit scope(const place& where) : device_{where.device} {
+    explicit scope(const place& where, bool relax_capture = true) : device_{where.device} {
       detail::require_open_runtimes();
       check(hipGetDevice(&previous_), "hipGetDevice");
       if (previous_ != device_) select(device_);
-      relaxed_ = detail::exchange_capture_mode(mode_);
+      relaxed_ = relax_capture && detail::exchange_capture_mode(mode_);
     }
     scope(const scope&) = delete;
     scope& operator=(const scope&) = delete;

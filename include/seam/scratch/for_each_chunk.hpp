@@ -62,7 +62,8 @@ std::uint64_t run_chunks(const chunk_options& options, Function& function, Reade
 
 /// Calls `function(input_chunk&, output_chunk&)` on this thread for each chunk of an input of any
 /// length. Meanwhile one thread reads later chunks and another writes earlier ones, in order. The
-/// function maps or lends its chunks; it need not wait for the work that it enqueues.
+/// function maps or lends its chunks; it need not wait for the work that it enqueues. On CUDA and
+/// HIP, the policy's device and context are current until this returns.
 ///
 /// The last chunk may be short. If its step does not call `keep`, an output of the input's `size`
 /// gives one result for each new element, and an output of size 1 gives its one result.
@@ -77,6 +78,7 @@ template <backend B, class T, class Read, class U, class Write, class Function>
 std::uint64_t for_each_chunk(const B& policy, chunk_source<T, Read> input,
                              chunk_sink<U, Write> output, Function&& function,
                              const chunk_options& options = {}) {
+  [[maybe_unused]] const auto current = detail::make_current(policy);
   const auto layout = detail::layout_of_chunks<Read>(
       policy, options,
       detail::smaller(detail::chunks_per_slot<T>(input.options.size),
@@ -95,6 +97,7 @@ std::uint64_t for_each_chunk(const B& policy, chunk_source<T, Read> input,
 template <backend B, class T, class Read, std::invocable<input_chunk<T, B>&> Function>
 std::uint64_t for_each_chunk(const B& policy, chunk_source<T, Read> input, Function&& function,
                              const chunk_options& options = {}) {
+  [[maybe_unused]] const auto current = detail::make_current(policy);
   const auto layout = detail::layout_of_chunks<Read>(
       policy, options, detail::chunks_per_slot<T>(input.options.size));
   detail::chunk_reader_feed<T, Read, B> reader{input, layout, policy, options.control};

@@ -7,6 +7,7 @@
 
 #include <seam/platform/trace.hpp>
 #include <seam/scratch/default_engine.hpp>
+#include <seam/scratch/detail/current_device.hpp>
 #include <seam/scratch/detail/pipeline_plan.hpp>
 #include <seam/scratch/detail/pipeline_timer.hpp>
 #include <seam/scratch/detail/tile_feed.hpp>
@@ -54,7 +55,8 @@ std::size_t run_steps(Plan& plan, Control& control, Timer& timer, Function& func
 
 /// Calls `function(tile&...)` on this thread for every place in the grid of tiles, with one tile of
 /// each array, while the tiles of later steps arrive and those of earlier steps leave. The function
-/// maps or lends its tiles; it need not wait for the work that it enqueues.
+/// maps or lends its tiles; it need not wait for the work that it enqueues. On CUDA and HIP, the
+/// policy's device and context are current until this returns.
 ///
 /// The arrays have one rank and one grid, but their tiles may differ in size, halo and padding. A
 /// `tile_input` or `tile_update` with a single tile in some dimension is used for every step along
@@ -80,6 +82,7 @@ std::size_t for_each_tile(const B& policy, const std::tuple<Arrays...>& arrays, 
   detail::internals::of(control).done = 0;
   detail::internals::of(control).total = plan.steps();
   if (plan.steps() == 0) return 0;
+  [[maybe_unused]] const auto current = detail::make_current(policy);
   bool has_slots = false;
   const auto loop = [&](auto&&... feeds) {
     has_slots = true;

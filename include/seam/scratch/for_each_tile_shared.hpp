@@ -30,6 +30,7 @@ struct shared_control {
 template <backend B, class... Arrays, class Plan, class Function>
 void run_share(const B& policy, const std::tuple<Arrays...>& arrays, Plan plan, Function& function,
                const pipeline_options& options, shared_control& control) {
+  [[maybe_unused]] const auto current = make_current(policy);
   const auto engine = default_engine(policy);
   pipeline_timer timer{options.report, engine};
   // Tiles of a buffer count as done once they are enqueued, so only this holds a slow device back.
@@ -68,11 +69,13 @@ inline void add_report(pipeline_report& sum, const pipeline_report& part) noexce
 /// Shares the steps of a pipeline among several policies, usually one for each device. Each has a
 /// thread, which calls `function(policy, tile&...)` and takes further steps as it gets through its
 /// own, so a faster device does more. `function` must allow calls from several threads at once.
+/// On CUDA and HIP, each thread has its policy's device and context current.
 ///
 /// `options.slots` is how many steps a policy takes in advance, by default 3. A report has the sums
 /// over all the policies. After a failure or a stop, the steps that are done need not be the first.
 /// @throws std::invalid_argument if there is no policy, or if two steps would write one tile.
-/// @throws what the pipeline of one policy throws, once all have stopped.
+/// @throws what the pipeline of one policy throws, once all have stopped. If several throw, the
+/// error handler is told of the others.
 template <class B, std::size_t Extent, pipeline_array... Arrays, class Function>
   requires backend<std::remove_const_t<B>> && (sizeof...(Arrays) > 0)
 std::size_t for_each_tile(std::span<B, Extent> policies, const std::tuple<Arrays...>& arrays,
@@ -109,7 +112,9 @@ std::size_t for_each_tile(std::span<B, Extent> policies, const std::tuple<Arrays
   });
   if (failure) control.failed = true;
   for (const auto& each : threads) {
-    if (const std::exception_ptr thrown = each->wait(); !failure) failure = thrown;
+    const std::exception_ptr thrown = each->wait();
+    if (thrown && failure) detail::report(thrown);
+    if (!failure) failure = thrown;
   }
   if (options.report != nullptr) {
     *options.report = {};

@@ -77,17 +77,17 @@ struct cuda_place {
 
 /// Makes a context current on this thread, and afterwards the one that was, or none.
 ///
-/// It relaxes the thread's capture mode meanwhile. Otherwise a mere poll of an event would
-/// invalidate a capture that any thread has begun on any stream.
+/// With `relax_capture`, it relaxes the thread's capture mode meanwhile. Otherwise a mere poll of
+/// an event would invalidate a capture that any thread has begun on any stream.
 class context_scope {
  public:
-  explicit context_scope(const cuda_place& place) {
+  explicit context_scope(const cuda_place& place, bool relax_capture = true) {
     require_open_runtimes();
     const context_calls& calls = context_calls::get();
     calls.get_current(&previous_);
     switched_ = previous_ != place.context;
     if (switched_) calls.set_current(place.context);
-    relaxed_ = cudaThreadExchangeStreamCaptureMode(&mode_) == cudaSuccess;
+    relaxed_ = relax_capture && cudaThreadExchangeStreamCaptureMode(&mode_) == cudaSuccess;
   }
 
   context_scope(const context_scope&) = delete;
