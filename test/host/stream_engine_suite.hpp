@@ -5,18 +5,24 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <filesystem>
 #include <span>
+#include <string>
 #include <string_view>
 #include <thread>
 
 #include <seam/runtime/api_handle.hpp>
+#include <seam/runtime/graph.hpp>
 #include <seam/runtime/stream_options.hpp>
 
+#include "host/current_device_suite.hpp"
 #include "host/pipeline_suite.hpp"
 #include "host/staging_suite.hpp"
 #include "scratch/engine_conformance.hpp"
 #include "scratch/pad_model.hpp"
+#include "scratch/written_sources.hpp"
 #include "support/require.hpp"
+#include "support/temporary_folder.hpp"
 
 /// The staging suite on CUDA and HIP, which can tell pinned memory from pageable.
 namespace seam::test::staging {
@@ -102,6 +108,32 @@ void survives_a_free_behind_a_pending_pull(const stream_rig<B>& rig) {
 }
 
 template <class B>
+void follows_a_graph(const B& policy) {
+  buffer source{from_range, counting(40), policy};
+  auto step = capture(policy, [&] { seam::fill(source.slice(0, 10), 0); });
+  scratchpad pad{source, tiling<1>{40, 10}, 4, policy};
+  seam::fill(source, 1);
+  CHECK(front_of(pad, 0) == 1);
+  step.launch();
+  CHECK(front_of(pad, 0) == 0);
+}
+
+template <class B>
+void refuses_to_lend_a_failed_read(const B& policy) {
+  const temporary_folder folder;
+  folder.write("tiles", std::string(1 << 20, 'x'));
+  const file_array<const char> file{folder.path("tiles")};
+  std::filesystem::resize_file(folder.path("tiles"), 1 << 19);
+  scratchpad pad{file, tiling<1>{1 << 20, 1 << 19}, 2, policy};
+  buffer<char, B> seen{1 << 19, policy};
+  auto whole = pad.pull(0);
+  auto cut = pad.pull(1);
+  CHECK_THROWS_AS(lend(cut, read_only), error);
+  seam::copy(lend(whole, read_only), seen);
+  CHECK(seen.map(read_only).back() == 'x');
+}
+
+template <class B>
 void check_stream_engine(std::string_view name) {
   const stream_rig<B> rig{open<B>(name)};
   SECTION("as the default") { check_engine(rig.policy, default_engine(rig.policy)); }
@@ -118,6 +150,11 @@ void check_stream_engine(std::string_view name) {
   SECTION("slots are kept for the next pass") { keeps_slots(rig.policy); }
   SECTION("the report tells kernels from copies") { reports_waiting_for_kernels(rig); }
   SECTION("pinned arrays need no staging") { pins_arrays(rig.policy); }
+  SECTION("a pad follows writes to its source") { follows_writes_to_a_buffer(rig.policy); }
+  SECTION("and to a container") { follows_writes_to_a_vector(rig.policy); }
+  SECTION("and a graph's launches") { follows_a_graph(rig.policy); }
+  SECTION("a file that cannot be read is not lent") { refuses_to_lend_a_failed_read(rig.policy); }
+  SECTION("pipelines make the device current") { makes_devices_current(rig.policy); }
   SECTION("only large copies are staged") { stages_from_a_mebibyte(rig.policy); }
 }
 

@@ -81,7 +81,7 @@ class pending_push {
     hold_.mark_unsaved_always();
   }
 
-  void check(const detail::tile_job& job) {
+  void check(detail::tile_job& job) {
     acknowledge(job);
     job.check();
   }

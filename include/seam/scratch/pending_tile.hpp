@@ -9,7 +9,8 @@
 
 namespace seam {
 
-/// A pull that may still be in flight. It holds the slot already; letting it die gives that up.
+/// A pull that may still be in flight. It holds the slot already; letting it die gives that up,
+/// and a failure that no wait has thrown then goes to the error handler.
 /// On an empty request, every member but `valid` and `shape` throws `std::invalid_argument`.
 template <class T, std::size_t Rank, backend B>
 class pending_tile {
@@ -67,16 +68,18 @@ class pending_tile {
   handle hold_;
 };
 
-/// Lends a tile that may not have arrived. Where the engine can, it puts the policy's queue behind
-/// the copy and returns at once; otherwise this waits. Call `get` before trusting the work's
-/// results, because the queue also goes ahead after a copy that fails.
+/// Lends a tile that may not have arrived. If the source is host memory and the engine can, it puts
+/// the policy's queue behind the copy and returns at once. Only a failure of the device can then
+/// spoil the tile: `get` throws it, or else the error handler is told. Any other source may fail to
+/// be read, so this waits for it.
 /// @throws what `pending_tile::wait` and lending a buffer throw.
 template <class T, std::size_t Rank, backend B, access_tag A>
 [[nodiscard]] auto lend(pending_tile<T, Rank, B>& pending, A access,
                         source_site where = source_site::here()) {
   const auto& hold = detail::internals::of(pending);
   detail::tile_job& job = hold.job();
-  if (!hold.pad().order_queue_after(job)) hold.wait();
+  const bool in_memory = detail::internals::of(hold.pad().source).access.host != nullptr;
+  if (!in_memory || !hold.pad().order_queue_after(job)) hold.wait();
   return hold.lend(access, pending.shape().size(), where);
 }
 

@@ -19,9 +19,9 @@ namespace seam {
 /// Keeps tiles of a large, slow array in a few slots of a policy's memory.
 ///
 /// Any thread may call any member. Copies that touch the same part of the array take effect in the
-/// order of the calls. A held tile is never evicted, and the others go least recently used first.
-/// Destruction waits for the copies in flight. A pad that was moved from can only be assigned or
-/// destroyed.
+/// order of the calls, and the pad follows what the rest of seam does to the array. A held tile is
+/// never evicted, and the others go least recently used first. Destruction waits for the copies in
+/// flight. A pad that was moved from can only be assigned or destroyed.
 ///
 /// A member that takes a tile throws `std::invalid_argument` if that is empty or another pad's.
 /// Whatever a request throws, it has changed nothing; a copy's own failure surfaces at its wait.
@@ -138,7 +138,8 @@ class scratchpad {
   /// Gives up a tile without writing it. If it was edited, the next pull fetches it afresh.
   void drop(tile_type&& held) { own(held).drop(); }
 
-  /// Forgets the resident tiles, after the source has changed. Held tiles keep their contents.
+  /// Forgets the resident tiles, after something other than seam has written the source. Held tiles
+  /// keep their contents.
   void invalidate() noexcept { state_->forget_all(); }
 
   /// Forgets one tile, and those whose halo touches it.
@@ -158,11 +159,15 @@ class scratchpad {
       throw std::invalid_argument{
           "set_source needs an array with the pad's tiling; make a new pad for another"};
     }
-    state_->reset([&] { state_->source = source; });
+    state_->reset();
+    state_->watch(source, true);
   }
 
  private:
+  friend detail::internals;
   using handle = detail::job_handle<T, Rank, B>;
+
+  [[nodiscard]] state& internal() noexcept { return *state_; }
 
   struct closer {
     void operator()(state* pad) const noexcept { pad->close(); }
@@ -189,6 +194,7 @@ class scratchpad {
 
   pull_type request(detail::job_kind kind, const tile_id<Rank>& id) {
     const tile_shape<Rank> shape = tiles()[id];
+    state_->before_pull(shape);
     detail::tile_job& entry = state_->pull(kind, shape.index(), [&](detail::tile_job& job) {
       state::job_type::of(job).set_pull(shape, state_->source);
     });
@@ -201,9 +207,12 @@ class scratchpad {
     static_assert(!std::is_const_v<T>,
                   "seam: a scratchpad over const data cannot push; drop the tile instead");
     handle& hold = own(held);
+    const detail::array_bytes written =
+        state_->before_push(held, target, origin, kind == detail::job_kind::push_elsewhere);
     detail::tile_job& pushed = state_->push(kind, hold.job(), [&](detail::tile_job& job) {
       job.unsaved = job.unsaved || hold.has_edited();
-      if constexpr (!std::is_const_v<T>) state::job_type::of(job).set_push(held, target, origin);
+      if constexpr (!std::is_const_v<T>)
+        state::job_type::of(job).set_push(held, target, origin, written);
     });
     kind == detail::job_kind::write_back ? hold.mark_saved() : hold.forget();
     return detail::internals::make<push_type>(held, handle{*state_, pushed});

@@ -6,6 +6,7 @@
 #include <span>
 #include <utility>
 
+#include <seam/core/detail/array_bytes.hpp>
 #include <seam/core/detail/pattern.hpp>
 #include <seam/core/error_handler.hpp>
 #include <seam/platform/trace.hpp>
@@ -43,6 +44,13 @@ struct array_access {
   device_array on_device{};
   bool stageable = false;  // `read` and `write` make no driver call, and wait for no other copy.
   file_range in_file{};
+  /// Finds the bytes of `object` now: a buffer or a file may be assigned while a pad refers to it.
+  array_bytes (*locate)(const void* object) noexcept = nullptr;
+
+  [[nodiscard]] array_bytes all_bytes() const noexcept {
+    if (locate != nullptr) return locate(object);
+    return object != nullptr ? object_bytes(object, 0, max_bytes) : host_bytes({host, bytes});
+  }
 };
 
 }  // namespace detail

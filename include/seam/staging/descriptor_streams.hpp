@@ -8,9 +8,11 @@
 #include <string>
 #include <system_error>
 
+#include <seam/core/detail/array_watch.hpp>
 #include <seam/core/error.hpp>
 #include <seam/platform/streams.hpp>
 #include <seam/scratch/pipeline_options.hpp>
+#include <seam/staging/detail/file_bytes.hpp>
 
 namespace seam {
 
@@ -20,6 +22,12 @@ namespace detail {
                                             const std::string& cause) {
   throw error{std::string{"cannot "} + verb + " descriptor " + std::to_string(descriptor) +
               " after " + std::to_string(offset) + " bytes: " + cause};
+}
+
+/// Announces a use of the file behind a descriptor while the result lives. Without pads, that makes
+/// no system call.
+inline announced_access announce_file(int descriptor, access_mode mode) noexcept {
+  return {array_watch::any() ? file_bytes(facts_of(descriptor)) : array_bytes{}, mode};
 }
 
 }  // namespace detail
@@ -45,6 +53,8 @@ class read_from {
     const std::span<std::byte> room = std::as_writable_bytes(into);
     if (room.empty()) return 0;
     if (!kind_) examine();
+    const auto reading = detail::announce_file(descriptor_, access_mode::read_only);
+    const detail::announced_access writing{detail::host_bytes(room), access_mode::overwrite};
     std::size_t done = take_held(room);
     while (!ended_ && done < sizeof(T) && !control.stop_requested()) {
       if (!detail::becomes_ready(descriptor_, false, 50)) continue;
@@ -135,6 +145,8 @@ class write_to {
   /// @throws error if a write fails. A pipe whose reader has gone raises no `SIGPIPE`.
   template <class T>
   void operator()(std::span<T> from) {
+    const auto writing = detail::announce_file(descriptor_, access_mode::overwrite);
+    detail::before_access(detail::host_bytes(std::as_bytes(from)), access_mode::read_only);
     for (std::span<const std::byte> rest = std::as_bytes(from); !rest.empty();) {
       const detail::io_result wrote = detail::write_some(descriptor_, rest);
       if (wrote.error == EAGAIN) {

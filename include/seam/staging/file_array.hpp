@@ -8,6 +8,7 @@
 #include <utility>
 
 #include <seam/core/box.hpp>
+#include <seam/core/detail/array_watch.hpp>
 #include <seam/core/detail/internals.hpp>
 #include <seam/core/size.hpp>
 #include <seam/platform/fork.hpp>
@@ -160,6 +161,7 @@ class file_array {
   void sync() const
     requires(!std::is_const_v<T>)
   {
+    wait_for_pushes();
     file_->sync();
   }
 
@@ -167,7 +169,10 @@ class file_array {
   /// name. It waits for the disk only after a `sync`.
   /// @throws error if that fails, or if any write to the file has failed. A created file is then
   /// dropped, unless the reason is a copy that is still pending.
-  void close() const { file_->close(); }
+  void close() const {
+    wait_for_pushes();
+    file_->close();
+  }
 
   /// Closes a created file for all its handles and drops it. After `close` it does nothing.
   /// @throws std::invalid_argument if the file was opened and not created.
@@ -205,6 +210,10 @@ class file_array {
     const auto purpose =
         std::is_const_v<T> ? detail::open_for::reading : detail::open_for::updating;
     return detail::make_shared_in_process<detail::open_file>(path, purpose, route);
+  }
+
+  void wait_for_pushes() const noexcept {
+    detail::before_access(detail::file_bytes(file_->facts()), access_mode::read_only);
   }
 
   [[nodiscard]] detail::file_part internal() const noexcept {

@@ -22,6 +22,16 @@ inline constexpr bool is_in_file<file_array<T>> = true;
 template <class T>
 inline constexpr bool is_in_file<file_box<T>> = true;
 
+/// Announces a copy's use of a file or a host range while the result lives.
+template <class R>
+announced_access announce_side(R& side, access_mode mode) {
+  if constexpr (host_range<R>) {
+    return {watched_bytes(side), mode};
+  } else {
+    return {internals::of(side).extent(), mode};
+  }
+}
+
 /// `Byte` is const for a copy from the file.
 template <class Byte, class File, class Device>
 pending_copy start_file_copy(const File& file, Device& device, source_site where) {
@@ -36,6 +46,8 @@ pending_copy start_file_copy(const File& file, Device& device, source_site where
     static_cast<const end*>(object)->move(first, memory);
   };
   started_copy& started = internals::begin(result);
+  started.host_side.emplace(part.extent(),
+                            writes ? access_mode::overwrite : access_mode::read_only);
   const auto outside = std::make_shared<const end>(part);
   started.outside = outside;
   try {
@@ -89,14 +101,16 @@ void copy(From&& from, To&& to, [[maybe_unused]] source_site where = source_site
   const auto range = detail::trace_copy("copy", to);
   if constexpr (device_elements<From> || device_elements<To>) {
     copy_async(from, to, where).wait();
-  } else if (!detail::check_operands(from, to)) {
-    return;
-  } else if constexpr (file_elements<From> && file_elements<To>) {
-    detail::copy_between_files(detail::internals::of(from), detail::internals::of(to));
-  } else if constexpr (file_elements<From>) {
-    detail::internals::of(from).move(0, std::as_writable_bytes(detail::as_span(to)));
-  } else {
-    detail::internals::of(to).move(0, std::as_bytes(detail::as_span(from)));
+  } else if (detail::check_operands(from, to)) {
+    const auto reading = detail::announce_side(from, access_mode::read_only);
+    const auto writing = detail::announce_side(to, access_mode::overwrite);
+    if constexpr (file_elements<From> && file_elements<To>) {
+      detail::copy_between_files(detail::internals::of(from), detail::internals::of(to));
+    } else if constexpr (file_elements<From>) {
+      detail::internals::of(from).move(0, std::as_writable_bytes(detail::as_span(to)));
+    } else {
+      detail::internals::of(to).move(0, std::as_bytes(detail::as_span(from)));
+    }
   }
 } catch (...) {
   detail::interrupt_target(to);

@@ -94,6 +94,10 @@ array_access access_through(S& source) noexcept {
   if constexpr (!std::is_const_v<source_element_t<S>>) access.write = write_box<S>;
   if constexpr (is_buffer<std::remove_const_t<S>>) {
     access.on_device = device_array_of<std::remove_const_t<S>>();
+    access.locate = [](const void* object) noexcept {
+      const auto whole = internals::of(*static_cast<const S*>(object));
+      return object_bytes(whole.target, 0, whole.bytes);
+    };
   }
   if constexpr (requires {
                   { source.range_in_file() } -> std::same_as<file_range>;
@@ -102,6 +106,10 @@ array_access access_through(S& source) noexcept {
     access.in_file = source.range_in_file();
     access.interrupt = [](const void* object) noexcept {
       static_cast<const S*>(object)->note_interruption();
+    };
+    access.locate = [](const void* object) noexcept {
+      const file_range range = static_cast<const S*>(object)->range_in_file();
+      return array_bytes{{range.device, range.inode}, range.begin, range.end};
     };
   }
   return access;

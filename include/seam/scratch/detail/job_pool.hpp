@@ -34,6 +34,7 @@ class job_pool {
     job.last_use = job.sequence = ++sequence_;
     job.phase.store(job_phase::queued, std::memory_order_relaxed);
     job.accepted.store(false, std::memory_order_relaxed);
+    job.excused.store(false, std::memory_order_relaxed);
     job.resident = job.lent_early = job.unsaved = job.discarded = false;
     job.blank.store(kind == job_kind::blank_pull, std::memory_order_relaxed);
     job.holders = 1;

@@ -42,8 +42,9 @@ class slot_transfer final : public tile_job, public transfer_for<driver_of<B>> {
 
   template <std::size_t Rank>
   void set_push(const tile_shape<Rank>& shape, const tiled_array<T, Rank>& to,
-                const coordinates<Rank>& origin) noexcept {
+                const coordinates<Rank>& origin, const array_bytes& written) noexcept {
     const auto array = internals::of(to);
+    written_ = written;
     this->layout_.set_interior(shape, origin, array.strides);
     set(array.access, false);
   }
@@ -181,9 +182,20 @@ class slot_transfer final : public tile_job, public transfer_for<driver_of<B>> {
     --copies_on_this_thread;
   }
 
+  void announce_write() const noexcept {
+    if (!this->is_pull()) {
+      if (kind == job_kind::push_elsewhere || cache_.has_company()) after_write(written_, &cache_);
+    } else if (slots_.borrowed()) {
+      // The user's buffer of slots may be the source of another pad.
+      const auto part = internals::of(slots_[slot].memory);
+      after_write(bytes_in(*part.target, part.change(mode(), {})), &cache_);
+    }
+  }
+
   static void hand_back(transfer& erased, std::exception_ptr&& failure) noexcept {
     auto& self = static_cast<slot_transfer&>(erased);
     self.runner.store({}, std::memory_order_release);
+    self.announce_write();
     self.cache_.complete(self, std::move(failure));
   }
 
@@ -199,6 +211,7 @@ class slot_transfer final : public tile_job, public transfer_for<driver_of<B>> {
   tile_cache& cache_;
   const slot_storage<T, B>& slots_;
   copy_claim<driver_of<B>> claim_;  // While an engine has the slot.
+  array_bytes written_;             // By a push.
 };
 
 }  // namespace seam::detail

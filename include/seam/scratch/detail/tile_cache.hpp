@@ -8,8 +8,10 @@
 #include <string>
 #include <utility>
 
+#include <seam/core/detail/array_watch.hpp>
 #include <seam/core/error.hpp>
 #include <seam/platform/fork.hpp>
+#include <seam/scratch/detail/tile_bytes.hpp>
 #include <seam/scratch/detail/tile_dispatcher.hpp>
 #include <seam/scratch/detail/tile_job.hpp>
 
@@ -17,13 +19,13 @@ namespace seam::detail {
 
 /// The part of a pad that depends on neither element, policy nor engine: it starts requests, and
 /// counts who holds each job. The pad and its handles own it together.
-class tile_cache : public tile_dispatcher {
+class tile_cache : public tile_dispatcher, public array_watch {
  public:
   /// Returns a held entry. `describe(job)` tells a new job what to copy.
   template <class Describe>
   tile_job& pull(job_kind kind, std::size_t index, Describe&& describe) {
     std::unique_lock lock{mutex_};
-    if (inherited()) used_in_ = {};
+    adopt_if_inherited();
     if (tile_job* shared = schedule_.share(index)) {
       ++owners_;
       return *shared;
@@ -40,7 +42,7 @@ class tile_cache : public tile_dispatcher {
   template <class Describe>
   tile_job& push(job_kind kind, tile_job& entry, Describe&& describe) {
     std::unique_lock lock{mutex_};
-    if (inherited()) used_in_ = {};
+    adopt_if_inherited();
     if (!schedule_.jobs.has_spare()) reserve(schedule_.jobs.size() + 1);
     tile_job& job = schedule_.push(kind, entry);
     describe(job);
@@ -77,7 +79,12 @@ class tile_cache : public tile_dispatcher {
     std::unique_lock lock{mutex_};
     report_unsaved_edits(entry, accounted_for);
     if (edited) entry.resident = false;
+    // The user is being told of another failure, and nothing has read this tile.
+    if (!entry.is(job_phase::succeeded) && !entry.lent_early && std::uncaught_exceptions() != 0) {
+      entry.excused = true;
+    }
     if (entry.holders == 1 && !entry.over()) try_cancel(entry);
+    if (entry.holders == 1 && entry.is(job_phase::failed)) report_uncollected(entry);
     release(lock, entry);
   }
 
@@ -126,9 +133,8 @@ class tile_cache : public tile_dispatcher {
     forget_entries();
   }
 
-  /// Runs `change` while nothing is in flight, held or resident.
-  template <class Change>
-  void reset(Change&& change) {
+  /// Leaves nothing in flight, held or resident.
+  void reset() {
     std::unique_lock lock{mutex_};
     drain(lock);
     if (owners_ != 1 || !schedule_.idle()) {
@@ -137,7 +143,6 @@ class tile_cache : public tile_dispatcher {
           "them first"};
     }
     forget_entries();
-    change();
   }
 
   /// The pad's own ownership ends.
@@ -148,6 +153,9 @@ class tile_cache : public tile_dispatcher {
       drain(lock);
       if (dispatching_) sleep(lock);
     }
+    lock.unlock();
+    stop_watching();
+    lock.lock();
     disown(lock);
   }
 
@@ -164,6 +172,57 @@ class tile_cache : public tile_dispatcher {
 
  private:
   virtual std::unique_ptr<tile_job> make_job() = 0;
+  /// The bytes of the source that a pull of the tile reads.
+  [[nodiscard]] virtual array_bytes bytes_of_tile(std::size_t index) const noexcept = 0;
+  [[nodiscard]] virtual tile_run tiles_of(const array_bytes& part) const noexcept = 0;
+
+  bool on_access(const access_notice& notice) noexcept final {
+    if (inherited()) return true;
+    std::unique_lock lock{mutex_};
+    if (!notice.writes && schedule_.idle()) return true;
+    const auto conflicts = [&](const tile_job& job) {
+      if (job.over() || job.kind == job_kind::push_elsewhere) return false;
+      // A tile's copy claims the gaps between its rows too. Only another tile's copy may use them.
+      const array_bytes used = bytes_of_tile(job.index);
+      return (notice.writes || !job.is_entry()) &&
+             notice.bytes.overlaps(notice.bytes.pitch == 0 ? used.without_gaps() : used);
+    };
+    bool busy = false;
+    for_each_job_near(tiles_of(notice.bytes), [&](tile_job& job) {
+      busy = busy || conflicts(job);
+      if (notice.writes && job.resident && notice.bytes.overlaps(bytes_of_tile(job.index))) {
+        schedule_.forget(job);
+      }
+    });
+    if (!busy || !notice.waits) return !busy;
+    drain(lock, conflicts);
+    return true;
+  }
+
+  /// Visits at least the jobs whose tiles or halos touch the run, by the shorter of two ways.
+  template <class Visit>
+  void for_each_job_near(const tile_run& run, Visit visit) {
+    if (run.last - run.first >= schedule_.jobs.size()) return for_each_job(visit);
+    for (std::size_t index = run.first; index < run.last; ++index) {
+      schedule_.for_each_around(index, visit);
+    }
+  }
+
+  /// `visit` may forget its job.
+  template <class Visit>
+  void for_each_job(Visit visit) {
+    for (tile_job* next = schedule_.jobs.oldest(); next != nullptr;) {
+      visit(*std::exchange(next, next->age.next));
+    }
+  }
+
+  /// A forked child's writes have not been heard until now.
+  void adopt_if_inherited() noexcept {
+    if (!inherited()) return;
+    used_in_ = {};
+    forget_entries();
+  }
+
   /// A failed write-back leaves the edits to the tile's holders, and the last of them loses them
   /// unless they were dropped or reported.
   static void report_unsaved_edits(tile_job& entry, bool accounted_for) noexcept {
@@ -174,9 +233,7 @@ class tile_cache : public tile_dispatcher {
   }
 
   void forget_entries() noexcept {
-    for (tile_job* next = schedule_.jobs.oldest(); next != nullptr;) {
-      schedule_.forget(*std::exchange(next, next->age.next));
-    }
+    for_each_job([&](tile_job& job) { schedule_.forget(job); });
   }
 
   void release(std::unique_lock<std::mutex>& lock, tile_job& job) noexcept {

@@ -66,6 +66,7 @@ class tile_dispatcher {
     if (!engine_order(entry)) return false;
     const std::lock_guard lock{mutex_};
     entry.lent_early = true;
+    if (!entry.over()) entry.excused = false;  // A kernel will read what it brings.
     close_slot(entry);
     return true;
   }
@@ -79,8 +80,7 @@ class tile_dispatcher {
     std::unique_lock lock{mutex_};
     close_slot(job);
     if (failure) job.failure = std::move(failure);
-    if (job.failure && !job.is_entry() && job.holders == 0)
-      report_lost_write(job.index, job.failure);
+    if (job.holders == 0) report_uncollected(job);
     schedule_.finish(job, job.failure ? job_phase::failed : job_phase::succeeded);
     proceed(lock);
   }
@@ -88,6 +88,13 @@ class tile_dispatcher {
  protected:
   tile_dispatcher(const neighbourhood& nearby, std::size_t slot_count)
       : schedule_{nearby, slot_count} {}
+
+  /// For a job that no request refers to any more.
+  static void report_uncollected(const tile_job& job) noexcept {
+    if (!job.failure) return;
+    if (!job.is_entry()) return report_lost_write(job.index, job.failure);
+    if (!job.excused) report_lost_read(job.index, job.failure);
+  }
 
   /// The caller's hold keeps `job` alive, so the usual request takes the lock only once.
   tile_job& launch(std::unique_lock<std::mutex>& lock, tile_job& job) noexcept {
@@ -187,12 +194,18 @@ class tile_dispatcher {
 
   /// Waits for the copies that were requested so far, except those that wait for this thread.
   void drain(std::unique_lock<std::mutex>& lock) noexcept {
+    drain(lock, [](const tile_job&) { return true; });
+  }
+
+  /// The same for those that `wanted` accepts.
+  template <class Predicate>
+  void drain(std::unique_lock<std::mutex>& lock, Predicate wanted) noexcept {
     const std::uint64_t last = schedule_.jobs.last_sequence();
     tile_job* job = schedule_.jobs.oldest();
     while (job != nullptr && job->sequence <= last && !schedule_.idle()) {
       const std::uint64_t sequence = job->sequence;
       ++job->pins;
-      wait(lock, *job);
+      if (wanted(*job)) wait(lock, *job);
       tile_job* const next = job->sequence == sequence ? job->age.next : schedule_.jobs.oldest();
       schedule_.jobs.unpin(*job);
       job = next;

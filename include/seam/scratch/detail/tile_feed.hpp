@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <exception>
+#include <span>
 #include <type_traits>
 #include <utility>
 #include <vector>
@@ -33,6 +34,9 @@ class tile_feed {
         tiles_{array.tiles()},
         pad_{make_pad(grouped(array, plan.group()), options.slot_count(), policy, engine)},
         ring_(pad_.slot_count()) {
+    // The plan keeps a pipeline's pads apart, so they need not hear of each other's copies.
+    auto& state = internals::of(pad_);
+    state.watch(state.source, false);
     if (Mode == access_mode::overwrite && plan.visits_all() && is_dense(array)) {
       prepare_to_overwrite(internals::of(array).access.host, internals::of(array).access.bytes);
     }
@@ -145,7 +149,9 @@ class tile_feed {
     const std::size_t count = finished_.end - finished_.begin;
     if (count == 0) return;
     const std::size_t first = at(used_).index * pad_.tiles().slot_size() + finished_.begin;
-    internals::of(current_).read_slot(finished_.begin, count, host_ + first * sizeof(T));
+    const std::span into{host_ + first * sizeof(T), count * sizeof(T)};
+    const announced_access writing{host_bytes(into), access_mode::overwrite};
+    internals::of(current_).read_slot(finished_.begin, count, into.data());
     if (report_ != nullptr) report_->bytes_out += count * sizeof(T);
     finished_.begin = finished_.end;
   }

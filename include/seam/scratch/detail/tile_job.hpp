@@ -46,6 +46,19 @@ inline void report_lost_write(std::size_t index, const std::exception_ptr& cause
   });
 }
 
+/// Tells the error handler of a pull that failed, whose failure no wait has thrown.
+inline void report_lost_read(std::size_t index, const std::exception_ptr& cause) noexcept {
+  report_failure_of([&] {
+    const std::string lost = "the pull of tile " + std::to_string(index) +
+                             " failed, and nobody called get() or wait() to learn of it";
+    try {
+      std::rethrow_exception(cause);
+    } catch (const std::exception& failure) {
+      throw error{lost + ": " + failure.what()};
+    }
+  });
+}
+
 /// One request. A pull lives on as the record of the tile that it brought, which is called an
 /// entry. The pad's lock guards everything that is not atomic.
 struct tile_job : guard_owner {
@@ -63,8 +76,9 @@ struct tile_job : guard_owner {
   }
 
   /// Throws why a job that is over did not succeed.
-  void check() const {
+  void check() {
     if (is(job_phase::succeeded)) return;
+    excused.store(true, std::memory_order_relaxed);
     if (is(job_phase::failed)) std::rethrow_exception(failure);
     if (is(job_phase::starved)) throw_scratch_full(index);
     throw error{"the push of tile " + std::to_string(index) +
@@ -81,6 +95,7 @@ struct tile_job : guard_owner {
   std::atomic<std::thread::id> runner;  ///< The thread that is in its `run`, if any.
   std::atomic<bool> blank{false};  ///< Of an entry: its slot still holds what an earlier tile left.
   bool lent_early = false;         ///< A kernel is queued behind this pull.
+  std::atomic<bool> excused{false};  ///< Of a pull: the error handler need not hear of its failure.
   bool unsaved = false;       ///< A push carries edits, or an entry's write-back of them failed.
   bool discarded = false;     ///< To be reused as soon as nothing pins it.
   std::uint32_t pins = 0;     ///< Threads that refer to it without the lock or a handle.

@@ -120,9 +120,15 @@ class tile_schedule {
   }
 
   void forget_around(std::size_t index) noexcept {
+    for_each_around(index, [&](tile_job& job) { forget(job); });
+  }
+
+  /// Visits the jobs of a tile, and of those whose halo touches it. `visit` may forget its job.
+  template <class Visit>
+  void for_each_around(std::size_t index, Visit&& visit) const {
     near_.for_each(index, [&](std::size_t nearby) {
       jobs.find(nearby, [&](tile_job& job) {
-        forget(job);
+        visit(job);
         return false;
       });
     });

@@ -12,6 +12,7 @@
 #include <seam/core/detail/box_shape.hpp>
 #include <seam/core/size.hpp>
 #include <seam/scratch/strided_box.hpp>
+#include <seam/staging/detail/file_bytes.hpp>
 #include <seam/staging/detail/open_file.hpp>
 
 // Moves the rows of boxes and tiles between a file and memory.
@@ -22,6 +23,11 @@ struct file_part {
   std::shared_ptr<open_file> file;
   std::uint64_t offset;
   box_shape shape;
+
+  /// From its first byte to its last.
+  [[nodiscard]] array_bytes extent() const noexcept {
+    return file_bytes(file->facts(), offset + shape.begin(), offset + shape.end());
+  }
 
   /// Reads or writes the packed elements from their byte `first`. It writes if `memory` is const.
   template <class Byte>
