@@ -27,9 +27,12 @@ int main(int count, char** words) {
   int provided = 0;
   MPI_Init_thread(&count, &words, wanted, &provided);
   // A failed rank leaves the collective calls, so the others must not be left waiting for it.
-  if (const int status = Catch::Session{}.run(count, words)) MPI_Abort(MPI_COMM_WORLD, status);
-  MPI_Finalize();
-  if (open_windows == 0) return 0;
+  const int status = Catch::Session{}.run(count, words);
+  int ended = 0;  // One case calls MPI_Finalize itself.
+  MPI_Finalized(&ended);
+  if (ended == 0 && status != 0) MPI_Abort(MPI_COMM_WORLD, status);
+  if (ended == 0) MPI_Finalize();
+  if (open_windows == 0) return status;
   std::fprintf(stderr, "%d windows are open after MPI_Finalize\n", open_windows);
   return 1;
 }

@@ -20,7 +20,8 @@ namespace seam {
 /// are inside an MPI call, such as `synchronize`.
 ///
 /// Construction, `synchronize` and destruction are collective. Between two calls of `synchronize`,
-/// an element that one rank writes must not be touched by another.
+/// an element that one rank writes must not be touched by another. `MPI_Finalize` frees an array
+/// that is still alive, which can then only be destroyed.
 template <class T>
 class distributed_array {
   static_assert(std::is_trivially_copyable_v<T> && !std::is_const_v<T>,
@@ -32,13 +33,13 @@ class distributed_array {
 
   /// `count` elements, not initialised. Shares are equal multiples of `granule`, such as a row or a
   /// band of tiles, so the last ranks may have fewer or none. Every rank gives the same values.
-  /// @throws std::invalid_argument if `granule` is 0 or `ranks` is null.
+  /// @throws std::invalid_argument if `granule` is 0, `ranks` is null, or the ranks disagree.
   /// @throws out_of_memory on every rank, if any rank's share does not fit.
   /// @throws std::bad_array_new_length; error if MPI fails or is not running.
   distributed_array(size_arg count, MPI_Comm ranks, size_arg granule = 1)
       : size_{count},
         window_{std::make_shared<detail::mpi_window>(count, detail::bytes_of<T>(count),
-                                                     granule_bytes(count, granule), ranks)} {}
+                                                     granule_bytes(count, granule), ranks, this)} {}
 
   distributed_array(const distributed_array&) = delete;
   distributed_array& operator=(const distributed_array&) = delete;
@@ -47,12 +48,14 @@ class distributed_array {
   [[nodiscard]] std::size_t size() const noexcept { return size_; }
 
   /// This rank's share.
-  [[nodiscard]] std::span<T> local() & noexcept {
+  /// @throws error after `MPI_Finalize`.
+  [[nodiscard]] std::span<T> local() & {
     return {reinterpret_cast<T*>(window_->local().data()), window_->local().size() / sizeof(T)};
   }
 
   /// The share of a temporary keeps the array alive.
-  [[nodiscard]] detail::owning_view<std::span<T>, std::shared_ptr<void>> local() && noexcept {
+  /// @throws error after `MPI_Finalize`.
+  [[nodiscard]] detail::owning_view<std::span<T>, std::shared_ptr<void>> local() && {
     return {local(), window_};
   }
 
@@ -62,7 +65,7 @@ class distributed_array {
   }
 
   /// Waits for all ranks, and shows each what the others have written to their shares or have
-  /// finished pushing. Pads keep their resident tiles until they are told to `invalidate`.
+  /// pushed. It first waits for the copies of this rank's pads, which then forget their tiles.
   /// @throws error
   void synchronize() { window_->synchronize(); }
 

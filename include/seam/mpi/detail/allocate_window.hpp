@@ -28,6 +28,12 @@ inline std::uint64_t all_reduce(MPI_Op how, std::uint64_t value, MPI_Comm ranks)
   return value;
 }
 
+/// Whether every rank has the same value. All get the same answer.
+inline bool all_agree(std::uint64_t value, MPI_Comm ranks) {
+  const std::uint64_t least = all_reduce(MPI_MIN, value, ranks);
+  return least == all_reduce(MPI_MAX, value, ranks);
+}
+
 /// Over the ranks on this rank's machine.
 inline std::uint64_t sum_on_machine(std::uint64_t value, MPI_Comm ranks) {
   MPI_Comm here = MPI_COMM_NULL;

@@ -4,17 +4,19 @@
 
 #include <cstddef>
 #include <exception>
-#include <mutex>
+#include <memory>
+#include <optional>
 #include <span>
 #include <stdexcept>
 #include <string>
 #include <thread>
-#include <utility>
-#include <vector>
 
+#include <seam/core/detail/array_watch.hpp>
 #include <seam/core/error_handler.hpp>
 #include <seam/mpi/detail/allocate_window.hpp>
 #include <seam/mpi/detail/check.hpp>
+#include <seam/mpi/detail/open_windows.hpp>
+#include <seam/mpi/detail/share_relay.hpp>
 #include <seam/platform/fork.hpp>
 #include <seam/scratch/strided_box.hpp>
 
@@ -23,9 +25,12 @@ namespace seam::detail {
 /// Bytes dealt out to the ranks in consecutive shares, open to one-sided access for all its life.
 class mpi_window {
  public:
-  /// Shares are whole multiples of `unit`. `count` is the user's argument, for messages.
-  mpi_window(std::size_t count, std::size_t bytes, std::size_t unit, MPI_Comm ranks)
-      : any_thread_{mpi_allows_threads("making a distributed_array")} {
+  /// Shares are whole multiples of `unit`. `count` is the user's argument, for messages. `array` is
+  /// the object that pads have as their source.
+  mpi_window(std::size_t count, std::size_t bytes, std::size_t unit, MPI_Comm ranks,
+             const void* array)
+      : any_thread_{mpi_allows_threads("making a distributed_array")},
+        whole_{object_bytes(array, 0, bytes)} {
     if (ranks == MPI_COMM_NULL)
       throw std::invalid_argument{
           "distributed_array's ranks is MPI_COMM_NULL; make the array only on the communicator's "
@@ -35,6 +40,8 @@ class mpi_window {
       open(bytes, unit,
            "a distributed_array with count " + std::to_string(count) + " (" +
                std::to_string(bytes) + " bytes)");
+      relay_.emplace(object_bytes(array, local_offset_, local_.size()), host_bytes(local_));
+      entry_ = open_windows::add(window_, ranks_, whole_);
     } catch (...) {
       if (window_ != MPI_WIN_NULL) MPI_Win_free(&window_);
       MPI_Comm_free(&ranks_);
@@ -48,16 +55,23 @@ class mpi_window {
   /// Freeing is collective, so a rank that is unwinding alone would wait for ever. It leaves the
   /// window to `MPI_Abort` or `MPI_Finalize`.
   ~mpi_window() {
-    if (made_in_.inherited() || !mpi_is_running()) return;
+    if (made_in_.inherited() || entry_->closed) return;
     const bool unwinding = std::uncaught_exceptions() > exceptions_;
-    report_failure_of([&] { (unwinding ? close_at_finalize : close)(window_, ranks_); });
+    unwinding ? open_windows::leave(*entry_) : open_windows::close(*entry_);
   }
 
-  [[nodiscard]] std::span<std::byte> local() const noexcept { return local_; }
+  [[nodiscard]] std::span<std::byte> local() const {
+    require_open("using the share of a distributed_array");
+    return local_;
+  }
+
   [[nodiscard]] std::size_t local_offset() const noexcept { return local_offset_; }
 
   void synchronize() const {
     const char* const during = "synchronizing a distributed_array";
+    require_open(during);
+    // To this rank's pads it is a write of everything, since any element may change.
+    const announced_access all{whole_, access_mode::read_write};
     check_mpi(MPI_Win_sync(window_), "MPI_Win_sync", during);
     check_mpi(MPI_Barrier(ranks_), "MPI_Barrier", during);
     check_mpi(MPI_Win_sync(window_), "MPI_Win_sync", during);
@@ -82,30 +96,10 @@ class mpi_window {
   static constexpr std::size_t alignment = 64;
   static constexpr const char* pulling = "pulling from a distributed_array";
   static constexpr const char* pushing = "pushing to a distributed_array";
-  static constexpr const char* closing = "destroying a distributed_array";
 
-  static void close(MPI_Win window, MPI_Comm ranks) {
-    check_mpi(MPI_Win_unlock_all(window), "MPI_Win_unlock_all", closing);
-    check_mpi(MPI_Win_free(&window), "MPI_Win_free", closing);
-    check_mpi(MPI_Comm_free(&ranks), "MPI_Comm_free", closing);
-  }
-
-  /// `MPI_Finalize` starts by deleting the attributes of `MPI_COMM_SELF`. Windows are closed in the
-  /// order in which they were left, because a rank that did not throw closes them in that order.
-  static void close_at_finalize(MPI_Win window, MPI_Comm ranks) {
-    static std::mutex mutex;
-    static auto& left = *new std::vector<std::pair<MPI_Win, MPI_Comm>>;  // Outlives every static.
-    const std::lock_guard lock{mutex};
-    left.emplace_back(window, ranks);
-    if (left.size() > 1) return;
-    const auto close_all = [](MPI_Comm, int, void*, void*) -> int {
-      for (const auto& each : left) report_failure_of([&] { close(each.first, each.second); });
-      return MPI_SUCCESS;
-    };
-    int key = MPI_KEYVAL_INVALID;
-    check_mpi(MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, close_all, &key, nullptr),
-              "MPI_Comm_create_keyval", closing);
-    check_mpi(MPI_Comm_set_attr(MPI_COMM_SELF, key, nullptr), "MPI_Comm_set_attr", closing);
+  void require_open(const char* during) const {
+    if (!entry_->closed) return;
+    throw error{std::string{during} + " needs MPI, which has ended; do it before MPI_Finalize"};
   }
 
   void open(std::size_t bytes, std::size_t unit, const std::string& array) {
@@ -117,6 +111,10 @@ class mpi_window {
     const std::size_t units = bytes == 0 ? 0 : (bytes - 1) / unit + 1;
     share_ =
         round_up(units, static_cast<std::size_t>(count)) / static_cast<std::size_t>(count) * unit;
+    if (!all_agree(bytes, ranks_) || !all_agree(share_, ranks_)) {
+      throw std::invalid_argument{"the ranks disagree on the size or the shares of " + array +
+                                  "; give all the same element type, count and granule"};
+    }
     local_offset_ = smaller(bytes, static_cast<std::size_t>(rank) * share_);
     const std::size_t mine = smaller(share_, bytes - local_offset_);
 
@@ -130,6 +128,7 @@ class mpi_window {
   /// Starts every row, cut where it crosses into another share, and then waits once for each rank.
   template <class Start>
   void move(const strided_box& box, const char* during, Start&& start) const {
+    require_open(during);
     if (!any_thread_ && std::this_thread::get_id() != owner_) {
       throw error{std::string{during} +
                   " on another thread than the one that made it needs MPI_THREAD_MULTIPLE; "
@@ -159,6 +158,9 @@ class mpi_window {
 
   process_stamp made_in_;
   bool any_thread_;
+  array_bytes whole_;
+  std::optional<share_relay> relay_;
+  std::shared_ptr<open_windows::entry> entry_;
   std::thread::id owner_ = std::this_thread::get_id();
   int exceptions_ = std::uncaught_exceptions();
   MPI_Comm ranks_ = MPI_COMM_NULL;
