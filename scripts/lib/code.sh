@@ -55,17 +55,17 @@ check_format() {
 
 # A script without an extension is found by its first line.
 check_lint() {
-  local tools=build/lint files sources
+  local tools=build/lint scripts typed
   install_packages python3-venv
   /usr/bin/python3 -m venv $tools
   $tools/bin/pip install --quiet ruff==0.17.8 mypy==2.5.0
-  mapfile -t files < <(grep -rlE --exclude='*.py' '^#!.*python' scripts .ci test bench examples)
-  $tools/bin/ruff check --no-cache . "${files[@]}"
-  mapfile -t sources < <($tools/bin/ruff check --no-cache --show-files . "${files[@]}" |
+  mapfile -t scripts < <(grep -rlE --exclude='*.py' '^#!.*python' scripts .ci test bench examples)
+  $tools/bin/ruff check --no-cache . "${scripts[@]}"
+  mapfile -t typed < <($tools/bin/ruff check --no-cache --show-files . "${scripts[@]}" |
     sed "s|^$(pwd -P)/||" | grep -vE '(^|/)tests?/|\.toml$' | sort -u)
-  [ ${#sources[@]} -gt 0 ] || { say "mypy has no source to check." && return; }
+  [ ${#typed[@]} -gt 0 ] || { say "mypy has no source to check." && return; }
   $tools/bin/mypy --cache-dir $tools/cache --strict --scripts-are-modules \
-    --ignore-missing-imports --follow-imports silent "${sources[@]}"
+    --ignore-missing-imports --follow-imports silent "${typed[@]}"
 }
 
 # Over the merged sources: parsing the standard library and Catch2 is most of the cost of each.
