@@ -39,6 +39,27 @@ TEST_CASE("HIP streams work again after a capture that was invalidated", "[hip]"
   CHECK(reported_errors::take().empty());
 }
 
+TEST_CASE("HIP streams work again after a capture that left one of them unjoined", "[hip]") {
+  hip_rig rig;
+  hip_rig other;
+  auto data = counting_buffer(256, rig.policy);
+  const reported_errors reported;
+  const owned_event<hip_api> forked{rig.policy.driver().place(), hip_api::create_event()};
+  const auto fork_only = [&] {
+    auto loan = lend(data, read_write);
+    hip_api::record(forked.get(), rig.policy.queue());
+    hip_api::follow(other.policy.queue(), forked.get());
+    other.add(loan, loan, 10);
+  };
+  CHECK_THROWS_WITH(capture(rig.policy, fork_only),
+                    Catch::Matchers::ContainsSubstring("hipErrorStreamCaptureUnjoined"));
+
+  CHECK(contents(counting_buffer(8, other.policy)) == counting(8));
+  capture(rig.policy, [&] { add_to(rig, data, 1); }).launch();
+  CHECK(contents(data) == counting(256, 1));
+  CHECK(reported_errors::take().empty());
+}
+
 TEST_CASE("a HIP capture that forks at once inherits nothing from an earlier one", "[hip]") {
   hip_rig rig;
   hip_rig other;

@@ -44,6 +44,7 @@ constexpr code_entry codes[] = {
     CODE(already_registered, hipErrorHostMemoryAlreadyRegistered),
     CODE(not_registered, hipErrorHostMemoryNotRegistered),
     CODE(capture_invalidated, hipErrorStreamCaptureInvalidated),
+    CODE(capture_unjoined, hipErrorStreamCaptureUnjoined),
     CODE(capture_implicit, hipErrorStreamCaptureImplicit),
     CODE(device_lost, hipErrorLaunchFailure),
     CODE(shut_down, hipErrorDeinitialized),

@@ -24,6 +24,7 @@ enum class status {
   already_registered,
   not_registered,
   capture_invalidated,
+  capture_unjoined,
   capture_implicit,
   device_lost,
   shut_down,

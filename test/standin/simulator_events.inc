@@ -43,6 +43,7 @@ status record_event(void* handle, void* stream_handle) {
       return misuse("the event and the stream are of different contexts", status::invalid_handle);
     }
     target.captured = line->capturing;
+    target.last_nodes = line->last_nodes;
     ++target.records;
     // Up to ROCm 6.3, a record that has no nodes before it leaves the event's old ones in place.
     if (line->nodes_of != 0 || !is_rocm()) target.nodes_of = line->nodes_of;
@@ -83,6 +84,7 @@ status wait_for_event(void* stream_handle, void* handle) {
         return misuse("the event still stands for the nodes of an earlier graph");
       }
       line->capturing = target.captured;
+      line->last_nodes.insert(target.last_nodes.begin(), target.last_nodes.end());
       if (target.nodes_of != 0) line->nodes_of = target.nodes_of;
     } else if (line->capturing) {
       line->capturing->invalidated = true;

@@ -4,9 +4,8 @@ namespace standin::gpu {
 
 status begin_capture(void* handle, bool relaxed) {
   return with_stream(handle, [&](const stream_ptr& line, lock&) {
-    if ((line->capturing && !line->capturing->ended) || line->legacy) {
-      return misuse("this stream cannot be captured");
-    }
+    const bool taken = line->capturing && !(line->capturing->invalidated && is_rocm());
+    if (taken || line->legacy) return misuse("this stream cannot be captured");
     line->capturing = std::make_shared<capture>(capture{.nodes = {},
                                                         .origin = line.get(),
                                                         .relaxed = relaxed,
@@ -22,6 +21,9 @@ status end_capture(void* handle, void** graph) {
     const capture_ptr ended = line->capturing;
     if (!ended || ended->origin != line.get()) return misuse("the capture began elsewhere");
     if (ended->ended) return misuse("the capture has ended already");
+    const bool joined =
+        ended->invalidated || std::ranges::includes(line->last_nodes, ended->leaves);
+    if (!joined && is_rocm()) return status::capture_unjoined;  // ROCm's capture then goes on.
     ended->ended = true;
     // ROCm's streams stay in an invalidated capture, until the origin ends a valid one.
     if (ended->invalidated && is_rocm()) return status::capture_invalidated;
@@ -33,9 +35,11 @@ status end_capture(void* handle, void** graph) {
         if (other->capturing != over) continue;
         other->capturing.reset();
         other->nodes_of = 0;
+        other->last_nodes.clear();
       }
     }
     if (ended->invalidated) return status::capture_invalidated;
+    if (!joined) return status::capture_unjoined;
     state().graphs[*graph = state().new_handle()] = ended;
     count_handle("graph", 1);
     return status::ok;

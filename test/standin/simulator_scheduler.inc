@@ -18,6 +18,8 @@ struct task {
   int polls = 0;
 };
 
+using node_set = std::set<std::size_t>;  // By their places in one capture.
+
 struct capture {
   std::vector<work> nodes;
   const void* origin = nullptr;
@@ -26,6 +28,7 @@ struct capture {
   bool ended = false;
   std::uintptr_t id = 0;
   std::shared_ptr<capture> left_over{};  // An invalidated one, in which ROCm left the origin.
+  node_set leaves{};                     // The nodes on which no other depends.
 };
 using capture_ptr = std::shared_ptr<capture>;
 
@@ -35,6 +38,7 @@ struct stream {
   bool unreleased_writes = false;
   capture_ptr capturing;
   std::uintptr_t nodes_of = 0;  // The capture whose nodes its next node would depend on.
+  node_set last_nodes;
   std::deque<task_ptr> queue;
 };
 using stream_ptr = std::shared_ptr<stream>;
@@ -48,6 +52,7 @@ struct event {
   bool interprocess = false;
   std::uintptr_t nodes_of = 0;  // The capture whose nodes it stands for.
   int records = 0;
+  node_set last_nodes{};
   bool opened = false;  // From another process's handle.
 };
 
@@ -138,6 +143,9 @@ std::vector<task_ptr> awaited_work(const stream& line) {
 task_ptr append(const stream_ptr& line, work job, const task_ptr& also_after = {}) {
   if (line->capturing) {
     if (job) {
+      for (const std::size_t node : line->last_nodes) line->capturing->leaves.erase(node);
+      line->last_nodes = {line->capturing->nodes.size()};
+      line->capturing->leaves.insert(line->capturing->nodes.size());
       line->capturing->nodes.push_back(std::move(job));
       line->nodes_of = line->capturing->id;
     }

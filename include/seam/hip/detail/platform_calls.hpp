@@ -121,7 +121,11 @@ inline void leave_invalidated_capture(hipStream_t queue) {
 
 inline hipError_t end_capture(hipStream_t queue, hipGraph_t& graph) {
   const hipError_t code = hipStreamEndCapture(queue, &graph);
-  if (code == hipErrorStreamCaptureInvalidated) {
+  if (code == hipErrorStreamCaptureUnjoined) {
+    // ROCm goes on capturing, with no call that ends it. A wait fails, and invalidates the capture.
+    static_cast<void>(hipStreamSynchronize(queue));
+  }
+  if (code == hipErrorStreamCaptureInvalidated || code == hipErrorStreamCaptureUnjoined) {
     report_failure_of([&] { leave_invalidated_capture(queue); });
   }
   return code;
