@@ -105,7 +105,8 @@ class file_array {
   file_array(const file_array& other) noexcept
       : file_{other.file_}, offset_{other.offset_}, count_{other.count_} {}
   /// A move copies too, so that no handle is ever empty.
-  file_array(file_array&& other) noexcept : file_array{std::as_const(other)} {
+  file_array(file_array&& other) noexcept
+      : file_array{std::as_const(other)} {  // NOLINT(performance-move-constructor-init)
     original_ = std::exchange(other.original_, false);
   }
   /// Becomes another handle to the same array.
