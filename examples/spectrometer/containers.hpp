@@ -50,9 +50,18 @@ constexpr std::string_view container_of(std::string_view start) {
       {"caff", "a CAF file; convert it to WAV"},
       {"BW64", "a BW64 file; convert it to RF64"},
       {"wvpk", "a WavPack file; convert it to WAV"},
+      {"NIST_1A", "a NIST SPHERE file; convert it to WAV"},
+      {"Creative Voice", "a VOC file; convert it to WAV"},
+      {"2BIT", "an AVR file; convert it to WAV"},
+      {" paf", "a PAF file; convert it to WAV"},
+      {"fap ", "a PAF file; convert it to WAV"},
+      {"PVF1\n", "a PVF file; convert it to WAV"},
+      {"\x1a\x45\xdf\xa3", "a Matroska file; convert it to WAV"},
       {"ID3\x03", "an MP3 file; convert it to WAV"},
       {"ID3\x04", "an MP3 file; convert it to WAV"},
       {"ftyp", "an MP4 file; convert it to WAV", 4},
+      {"HEADER_START", "a SIGPROC file, which holds spectra; name a file of IQ samples", 4},
+      {"P5\n", "a PGM image; name the samples first"},
       {"\x89PNG", "a PNG image; name the samples first"},
   };
   if (is_wav(start)) return "a WAV file, not raw samples; give --format wav";

@@ -32,7 +32,7 @@ fs::path with_extension(const fs::path& base, const char* lower, const char* upp
 }
 
 /// A member of an object, or `absent` if there is none. Both must be of one JSON type.
-const json& member(const json& object, const char* key, const json& absent) {
+json member(const json& object, const char* key, const json& absent) {
   const auto found = object.find(key);
   if (found == object.end()) return absent;
   if (found->type() == absent.type()) return *found;
@@ -73,8 +73,7 @@ sample_type type_of(const std::string& datatype) {
 void check_extensions(const json& global) {
   constexpr std::string_view harmless[] = {
       "adsb", "antenna", "capture_details", "signal", "spatial", "traceability", "wifi"};
-  const json none = json::array();
-  for (const json& extension : member(global, "core:extensions", none)) {
+  for (const json& extension : member(global, "core:extensions", json::array())) {
     const std::string name = text(extension, "name");
     if (member(extension, "optional", true) == false && std::ranges::count(harmless, name) == 0) {
       throw std::invalid_argument{"it requires the extension " + quoted_word(name) +
@@ -129,9 +128,7 @@ std::optional<sigmf_metadata> read(const fs::path& file, const fs::path& wanted 
   const input_file contents{file.string()};
   try {
     const json all = json::parse(contents.text());
-    const json no_object = json::object();
-    const json no_array = json::array();
-    const json& global = member(all, "global", no_object);
+    const json global = member(all, "global", json::object());
     const fs::path named = text(global, "core:dataset");
     const fs::path dataset = named.empty() ? with_extension(fs::path{file}.replace_extension(),
                                                             ".sigmf-data", ".SIGMF-DATA")
@@ -146,8 +143,8 @@ std::optional<sigmf_metadata> read(const fs::path& file, const fs::path& wanted 
     sample_layout& layout = metadata.layout;
     layout.type = type_of(metadata.datatype);
     layout.signals = count(global, "core:num_channels", 1, 65536);
-    layout.segments = segments_of(member(all, "captures", no_array), count(global, "core:offset"),
-                                  layout.frame_bytes());
+    layout.segments = segments_of(member(all, "captures", json::array()),
+                                  count(global, "core:offset"), layout.frame_bytes());
     if (const auto bytes = count(global, "core:trailing_bytes")) leave_out_trailer(metadata, bytes);
     return metadata;
   } catch (const json::exception& failure) {

@@ -199,6 +199,8 @@ class Wav(Case):
             ("NumPy", b"\x93NUMPY\1\0" + raw),
             ("HDF5", b"\x89HDF\r\n\x1a\n" + raw),
             ("FLAC", b"fLaC\0\0\0\x22" + raw),
+            ("SPHERE", b"NIST_1A\n   1024\n" + raw),
+            ("PGM", b"P5\n64 64\n255\n" + raw),
             ("text", b"0.5,0.25\n" * 4000),
         ]:
             with self.subTest(cause):
