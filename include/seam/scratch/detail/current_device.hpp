@@ -9,7 +9,10 @@ namespace seam::detail {
 template <backend B>
 [[nodiscard]] auto make_current([[maybe_unused]] const B& policy) {
   using root = root_driver_of<B>;
-  if constexpr (requires { (typename root::api::scope{root_driver(policy).place(), false}); }) {
+  if constexpr (requires {
+                  typename root::api::scope;
+                  root_driver(policy).place();
+                }) {
     return typename root::api::scope{root_driver(policy).place(), /*relax_capture*/ false};
   } else {
     return nullptr;
