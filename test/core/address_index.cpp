@@ -19,11 +19,14 @@ TEST_CASE("the index follows random insertions and removals", "[address_index]")
     const std::size_t i = random() % blocks;
     const char* const start = &memory[i * bytes];
     int* const expected = present[i] != 0 ? &present[i] : nullptr;
+    const auto use = i % 3 == 0 ? detail::found_by_start::seldom : detail::found_by_start::often;
     int* last = nullptr;
     index.visit_owner(start + bytes - 1, [&](int& owner, std::size_t) { last = &owner; });
     if (index.find_start(start) != expected || last != expected || index.find_start(start + 1))
       ++wrong;
-    expected != nullptr ? index.erase(start, expected) : index.insert(start, bytes, &present[i]);
+    expected != nullptr ? index.erase(start, expected)
+                        : index.insert(start, bytes, &present[i], use);
+    if (step == 15000) index.expect_any_start();
     present[i] = 1 - present[i];
   }
   CHECK(wrong == 0);

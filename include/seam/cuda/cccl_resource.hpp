@@ -37,7 +37,9 @@ class cccl_resource {
  public:
   /// Allocates from `from`. `checked` names `where` as the place of the allocations.
   explicit cccl_resource(const B& from, source_site where = source_site::here()) noexcept
-      : policy_{from}, where_{where} {}
+      : policy_{from}, where_{where} {
+    detail::internals::of(policy_).index.expect_any_start();  // A free gives a device address.
+  }
 
   /// Device memory; null, with no driver call, for no bytes.
   /// @throws std::invalid_argument if `alignment` is not a power of two.

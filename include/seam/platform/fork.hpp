@@ -18,7 +18,7 @@ struct fork_counter {
 };
 
 /// A number that is different in a forked child.
-inline unsigned fork_count() noexcept {
+[[gnu::always_inline]] inline unsigned fork_count() noexcept {
   return process_wide<fork_counter>().count.load(std::memory_order_relaxed);
 }
 
@@ -43,7 +43,9 @@ inline bool call_after_fork([[maybe_unused]] void (*handler)()) noexcept {
 /// none of its threads or devices, so it must not wait for them, or take their locks, as it exits.
 class process_stamp {
  public:
-  [[nodiscard]] bool inherited() const noexcept { return forks_ != fork_count(); }
+  [[nodiscard, gnu::always_inline]] bool inherited() const noexcept {
+    return forks_ != fork_count();
+  }
 
  private:
   unsigned forks_ = fork_count();

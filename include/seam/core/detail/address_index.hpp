@@ -13,13 +13,17 @@
 
 namespace seam::detail {
 
+/// Whether a range is expected to be looked up by its start, as the memory of a container is.
+enum class found_by_start : bool { seldom, often };
+
 /// Finds the `Value` behind an address. Any address is found in an ordered map, under a lock; the
 /// first address of a range, which is what a free gives, nearly always in a table with no lock.
 template <class Value>
 class address_index {
  public:
   /// @throws std::invalid_argument if the range overlaps one in the index.
-  void insert(const void* start, std::size_t bytes, Value* value) {
+  void insert(const void* start, std::size_t bytes, Value* value,
+              found_by_start use = found_by_start::often) {
     const std::uintptr_t key = address_of(start);
     const std::lock_guard lock{mutex_};
     const auto after = ranges_.lower_bound(key);
@@ -28,10 +32,16 @@ class address_index {
       throw std::invalid_argument{
           "this memory overlaps memory that the policy already shares; use it through its owner"};
     }
-    // A quarter full at most, so that a free nearly always hits in its first probe.
-    if (!newest_ || ranges_.size() * 4 >= newest_->size) grow();
+    const bool in_table = use == found_by_start::often || all_in_table_;
+    if (in_table && (!newest_ || newest_->is_full())) grow();
     ranges_.emplace_hint(after, key, range{bytes, value});
-    newest_->put(key, value);
+    if (in_table) newest_->put(key, value);
+  }
+
+  /// From now on, every new range counts as one that is often found by its start.
+  void expect_any_start() noexcept {
+    const std::lock_guard lock{mutex_};
+    all_in_table_ = true;
   }
 
   /// Removes the range at `start` if it is `value`'s.
@@ -41,7 +51,7 @@ class address_index {
     const auto found = ranges_.find(key);
     if (found == ranges_.end() || found->second.value != value) return;
     ranges_.erase(found);
-    if (cell* const entry = newest_->find(key)) entry->key.store(0, std::memory_order_relaxed);
+    if (newest_) newest_->remove(key);
   }
 
   /// The value whose range starts at `start`, or null. The caller must own that range.
@@ -113,17 +123,30 @@ class address_index {
 
     [[nodiscard]] cell* find(std::uintptr_t key) const noexcept { return probe(key, key); }
 
-    void put(std::uintptr_t key, Value* value) const noexcept {
+    /// At a quarter, a free nearly always hits in its first probe. In a table that is too large for
+    /// the processor's cache, memory costs more than probes do.
+    [[nodiscard]] bool is_full() const noexcept { return used >= size / (bits <= 15 ? 4 : 2); }
+
+    void put(std::uintptr_t key, Value* value) noexcept {
       if (cell* const entry = probe(key, 0)) {
         entry->value.store(value, std::memory_order_relaxed);
         entry->key.store(key, std::memory_order_release);
+        ++used;
+      }
+    }
+
+    void remove(std::uintptr_t key) noexcept {
+      if (cell* const entry = find(key)) {
+        entry->key.store(0, std::memory_order_relaxed);
+        --used;
       }
     }
 
     int bits;
     std::size_t size;
     std::unique_ptr<cell[]> cells;
-    std::unique_ptr<table> outgrown;  // A reader may still be in it.
+    std::unique_ptr<table> outgrown;   // A reader may still be in it.
+    alignas(64) std::size_t used = 0;  // It changes, so it has a cache line that no reader needs.
   };
 
   static bool contains(const std::pair<const std::uintptr_t, range>& entry,
@@ -139,7 +162,12 @@ class address_index {
 
   void grow() {
     auto larger = std::make_unique<table>(newest_ ? newest_->bits + 1 : 6);
-    for (const auto& [key, entry] : ranges_) larger->put(key, entry.value);
+    for (std::size_t i = 0; newest_ && i < newest_->size + table::max_probes; ++i) {
+      const cell& old = newest_->cells[i];
+      if (const std::uintptr_t key = old.key.load(std::memory_order_relaxed)) {
+        larger->put(key, old.value.load(std::memory_order_relaxed));
+      }
+    }
     larger->outgrown = std::move(newest_);
     newest_ = std::move(larger);
     current_.store(newest_.get(), std::memory_order_release);
@@ -149,6 +177,7 @@ class address_index {
   alignas(64) mutable std::mutex mutex_;
   std::map<std::uintptr_t, range> ranges_;
   std::unique_ptr<table> newest_;
+  bool all_in_table_ = false;
 };
 
 }  // namespace seam::detail

@@ -22,9 +22,10 @@ template <driver D>
 class loan_extension;
 
 /// The library's record of one allocation, kept in ordinary host memory. What a pooled allocate
-/// and free touch comes first, to share a cache line.
+/// and free touch comes first, to lie close together. It is kept small, and has no alignment of
+/// its own, because a pool that fills spends most of its time on the memory of these records.
 template <driver D>
-struct alignas(64) block {
+struct block {
   block(domain<D>& from, const allocation_request& request, typename D::memory&& handle)
       : home{request.home},
         bytes{request.bytes},
@@ -48,9 +49,8 @@ struct alignas(64) block {
   domain<D>& owner;
   typename D::memory memory;
 
-  std::mutex mutex;  // Guards everything below.
-  std::condition_variable claim_ended;
-  unsigned waiters = 0;  // On `claim_ended`.
+  std::mutex mutex;                                      // Guards everything below.
+  std::unique_ptr<std::condition_variable> claim_ended;  // Made by the first thread that waits.
   claim_table claims;
   loan_extension<D>* extensions = nullptr;
   usage_history history;

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <condition_variable>
 #include <cstddef>
 #include <exception>
+#include <memory>
 #include <mutex>
 #include <optional>
 #include <utility>
@@ -59,9 +61,8 @@ ticket check_conflicts(block<D>& target, const claim& wanted, block_lock& lock,
       return target.in_users_graph ? target.owner.line.now() : *work;
     }
     if (!defers && follow_copies(target, wanted, order.on_queue, lock)) continue;
-    ++target.waiters;
-    target.claim_ended.wait(lock);
-    --target.waiters;
+    if (!target.claim_ended) target.claim_ended = std::make_unique<std::condition_variable>();
+    target.claim_ended->wait(lock);
   }
 }
 
@@ -83,7 +84,7 @@ template <driver D>
 [[gnu::always_inline]] inline void end_claim(block<D>& target, claim_id id, ticket work,
                                              block_lock& lock) noexcept {
   target.claims.end(id, work);
-  if (target.waiters != 0) target.claim_ended.notify_all();
+  if (target.claim_ended) target.claim_ended->notify_all();
   if (target.orphaned && target.claims.held() == 0) {
     target.owner.release_claimed(target, std::move(lock));
   }

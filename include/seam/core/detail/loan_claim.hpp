@@ -110,7 +110,7 @@ void take_back_whole(block<D>& target, claim_id id, ticket work, block_lock& loc
   } catch (...) {
     lock.lock();
     target.claims[id].returning = false;
-    target.claim_ended.notify_all();
+    if (target.claim_ended) target.claim_ended->notify_all();
     throw;
   }
   lock.lock();

@@ -18,7 +18,7 @@ class spin_lock {
 
  private:
   /// Only reads, which leave the holder its cache line; and yields, since it may be preempted.
-  void wait_until_free() const noexcept {
+  [[gnu::cold, gnu::noinline]] void wait_until_free() const noexcept {
     for (unsigned looks = 0; locked_.load(std::memory_order_relaxed); ++looks) {
       if (looks > 500) std::this_thread::yield();
     }
