@@ -1,4 +1,5 @@
 #include "adaptor/nesting_cuda.cpp"
+#include "adaptor/pool_cuda.cpp"
 
 #include <cuda/std/mdspan>
 

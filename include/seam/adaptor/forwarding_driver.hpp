@@ -88,10 +88,8 @@ class forwarding_driver {
 
   [[nodiscard]] bool free_cached_slots() const noexcept {
     if constexpr (requires { next().caches_slots(); }) {
-      auto* const cached = detail::internals::of(upstream_).cache().flush();
-      const bool any = cached != nullptr;
-      detail::destroy_blocks(cached);
-      return any;
+      auto& upstream = detail::internals::of(upstream_);
+      return upstream.has_freed_blocks() && !detail::failure_of([&] { upstream.relieve(true); });
     } else {
       return traits::free_cached_slots(next());
     }

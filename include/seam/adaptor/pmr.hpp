@@ -26,11 +26,13 @@ class memory_resource final : public std::pmr::memory_resource {
  private:
   // The standard wants a pointer that can be freed even for no bytes.
   void* do_allocate(std::size_t bytes, std::size_t alignment) override {
-    return policy_.allocate(bytes != 0 ? bytes : 1, alignment, where_);
+    void* const memory = policy_.allocate(bytes != 0 ? bytes : 1, alignment, where_);
+    detail::just_allocated = {this, memory};
+    return memory;
   }
 
   void do_deallocate(void* pointer, std::size_t /*bytes*/, std::size_t /*alignment*/) override {
-    detail::free_or_report(detail::internals::of(policy_), pointer);
+    detail::free_or_report(detail::internals::of(policy_), pointer, this);
   }
 
   [[nodiscard]] bool do_is_equal(const std::pmr::memory_resource& other) const noexcept override {

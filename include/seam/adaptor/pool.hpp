@@ -47,7 +47,8 @@ class pool : public basic_policy<detail::pool_driver<B>> {
   [[nodiscard]] const B& upstream() const noexcept { return this->driver().upstream(); }
 
   /// Buys now the memory for `count` more allocations of `bytes` each: `side::host` for containers,
-  /// `side::device` for buffers. Where `B` can be split, it serves any mix of smaller sizes too.
+  /// `side::device` for buffers. Where `B` can be split, it serves any mix of smaller sizes too,
+  /// and the other side once there is no other room.
   /// @throws std::bad_array_new_length, out_of_memory, error
   void reserve(size_arg bytes, side home, size_arg count = 1,
                source_site where = source_site::here()) const {

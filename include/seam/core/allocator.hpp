@@ -9,6 +9,7 @@
 #include <vector>
 
 #include <seam/core/basic_policy.hpp>
+#include <seam/core/detail/lost_results.hpp>
 #include <seam/core/error_handler.hpp>
 #include <seam/core/size.hpp>
 
@@ -55,8 +56,8 @@ struct no_init_iterator {
 
 /// A free that cannot throw: a pointer that the policy does not know goes to the error handler.
 template <driver D>
-void free_or_report(domain<D>& from, const void* pointer) noexcept {
-  if (!from.release_at(pointer))
+void free_or_report(domain<D>& from, const void* pointer, const void* container) noexcept {
+  if (!from.release_at(pointer, container))
     report_failure_of([&] { throw refuse_free(from.driver, pointer); });
 }
 
@@ -87,12 +88,14 @@ class allocator {
     void* const memory = detail::internals::of(policy_)
                              .acquire({detail::bytes_of<T>(count), alignof(T), side::host, where_})
                              .host;
+    detail::just_allocated = {this, memory};
     return static_cast<T*>(memory);
   }
 
-  /// Frees what `allocate` returned. Any other pointer goes to the error handler.
+  /// Frees what `allocate` returned. Any other pointer goes to the error handler. So does a
+  /// container that moves to new memory during a writing loan, and so loses its results.
   void deallocate(T* pointer, std::size_t /*count*/) const noexcept {
-    if (pointer != nullptr) detail::free_or_report(detail::internals::of(policy_), pointer);
+    if (pointer != nullptr) detail::free_or_report(detail::internals::of(policy_), pointer, this);
   }
 
   /// For `make_vector_for_overwrite`. The tag is deduced, so that nothing can convert to it.

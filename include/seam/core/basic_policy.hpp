@@ -53,7 +53,8 @@ class basic_policy {
   basic_policy(const basic_policy&) noexcept = default;
   /// Becomes another handle to the same state.
   basic_policy& operator=(const basic_policy&) noexcept = default;
-  ~basic_policy() = default;
+  /// Also frees what was released during a capture of its queue, if that capture is over.
+  ~basic_policy() { domain_->resume_after_capture(); }
 
   /// The queue or stream whose work loans cover.
   [[nodiscard]] decltype(auto) queue() const { return domain_->driver.queue(); }

@@ -10,6 +10,15 @@
 
 namespace seam::detail {
 
+struct pool_totals {
+  std::size_t held = 0;
+  std::size_t handed_out = 0;
+  std::size_t purchases = 0;
+};
+
+/// What a request would do to a pool, given its budget.
+enum class pool_prospect : unsigned char { fits, grows, grows_too_much };
+
 /// How much a pool holds before it prefers recycling to growing: a little over the peak in use.
 /// Having to buy again a size that it gave back raises that, so a repeating workload stops buying.
 /// The rise is bounded, since in a long enough run every size comes back.
@@ -33,10 +42,16 @@ class pool_budget {
     return bytes > smaller(larger(allowance, least_allowance), limit());
   }
 
-  /// The slab to buy for a request that could share it. It serves one side and one alignment, and
-  /// one live block keeps all of it, so it is small beside the limit.
+  /// The slab to buy for a request that could share it. One live block keeps all of it, so it is
+  /// small beside the limit.
   [[nodiscard]] std::size_t slab_bytes() const noexcept {
     return smaller(larger(held_ / 16, options_.slab_bytes), limit() / 64);
+  }
+
+  /// Whether a block of `bytes` had better leave an idle slab of `slab` bytes alone. It would keep
+  /// much of the limit from being traded for the room that a larger block needs.
+  [[nodiscard]] bool would_strand(std::size_t slab, std::size_t bytes) const noexcept {
+    return bytes <= slab / 16 && slab > limit() / 16 && slab < limit() - limit() / 16;
   }
 
   void note_use(std::size_t in_use) noexcept { peak_ = larger(peak_, in_use); }

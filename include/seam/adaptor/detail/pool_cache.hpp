@@ -2,7 +2,9 @@
 
 #include <array>
 #include <atomic>
+#include <bit>
 #include <cstddef>
+#include <cstdint>
 #include <mutex>
 #include <utility>
 
@@ -35,17 +37,18 @@ class block_cache<pool_driver<B>> {
     return spare;
   }
 
-  bool put(block_type& freed) noexcept {
+  [[gnu::always_inline]] bool put(block_type& freed) noexcept {
     if (freed.size_class >= uncached) return false;
     shard& own = own_shard();
     const std::lock_guard lock{own.lock};
+    if (!own.enlisted) enlist(own);
     own.push(freed);
     count(own, 0 - freed.bytes.load(std::memory_order_relaxed));
     return true;
   }
 
   block_type* make_room(allocation_request& request) noexcept {
-    using prospect = typename pool_driver<B>::store_type::prospect;
+    using prospect = pool_prospect;
     request.bytes = driver_.rounded(request.bytes);
     prospect ahead = driver_.store.assess(request, unused_bytes());
     if (ahead == prospect::fits) return nullptr;
@@ -70,6 +73,7 @@ class block_cache<pool_driver<B>> {
     owned_.fetch_add(made.memory.part->bytes, std::memory_order_relaxed);
     shard& own = own_shard();
     const std::lock_guard lock{own.lock};
+    if (!own.enlisted) enlist(own);
     count(own, request.bytes);
   }
 
@@ -97,7 +101,11 @@ class block_cache<pool_driver<B>> {
   /// The bytes that the store has handed out, but that are spare blocks or rounding.
   [[nodiscard]] std::size_t unused_bytes() const noexcept {
     std::size_t in_use = 0;
-    for (const shard& each : shards_) in_use += each.in_use.load(std::memory_order_relaxed);
+    for (std::uint32_t left = enlisted_.load(std::memory_order_relaxed); left != 0;
+         left &= left - 1) {
+      const shard& each = shards_[static_cast<std::size_t>(std::countr_zero(left))];
+      in_use += each.in_use.load(std::memory_order_relaxed);
+    }
     const std::size_t owned = owned_.load(std::memory_order_relaxed);
     return owned > in_use ? owned - in_use : 0;
   }
@@ -114,6 +122,12 @@ class block_cache<pool_driver<B>> {
   }
 
   shard& own_shard() noexcept { return shards_[thread_number() % shards_.size()]; }
+
+  /// Every new block asks for `unused_bytes`, which therefore reads only the shards that count.
+  [[gnu::cold, gnu::noinline]] void enlist(shard& locked) noexcept {
+    locked.enlisted = true;
+    enlisted_.fetch_or(std::uint32_t{1} << (&locked - shards_.data()), std::memory_order_relaxed);
+  }
 
   static void count(shard& locked, std::size_t bytes) noexcept {
     locked.in_use.store(locked.in_use.load(std::memory_order_relaxed) + bytes,
@@ -145,6 +159,7 @@ class block_cache<pool_driver<B>> {
   const size_classes classes_;
   const std::size_t largest_ = driver_.largest_cached();
   std::array<shard, 32> shards_{};
+  std::atomic<std::uint32_t> enlisted_{0};  // A bit for each shard that was ever used.
   std::atomic<std::size_t> owned_{0};  // The bytes of all blocks that belong here, spare or not.
 };
 

@@ -3,8 +3,10 @@
 #include <atomic>
 #include <cstddef>
 #include <memory>
+#include <span>
 #include <utility>
 
+#include <seam/adaptor/detail/guest_copies.hpp>
 #include <seam/adaptor/detail/pool_family.hpp>
 #include <seam/adaptor/detail/slab_store.hpp>
 #include <seam/adaptor/forwarding_driver.hpp>
@@ -17,6 +19,7 @@ template <backend B>
 struct pooled_memory {
   typename slab_store<driver_of<B>>::segment* part = nullptr;  // Null if it was adopted.
   typename driver_of<B>::memory* upstream = nullptr;
+  std::unique_ptr<guest_copies> guest{};  // Null unless it needs them.
 };
 
 /// A segment of a slab, or else adopted memory, which the pool only passes through.
@@ -56,6 +59,11 @@ class pool_driver : public forwarding_driver<B, pooled_memory<B>, locate_pooled<
   ~pool_driver() {
     if (family.use_count() == 1) return;
     insist_on([&] { internals::of(this->upstream()).line.mark(last_freed_); });
+  }
+
+  /// False if the destructor would need a fence on a queue that is being captured.
+  [[nodiscard]] bool can_end() noexcept {
+    return internals::of(this->upstream()).can_wait(last_freed_);
   }
 
   [[nodiscard]] backend_info describe() const {
@@ -123,14 +131,30 @@ class pool_driver : public forwarding_driver<B, pooled_memory<B>, locate_pooled<
   static void orphaned(memory& /*of*/) noexcept {}
 
   std::byte* to_host(memory& of, const handover& change) const {
+    if (of.guest) {
+      if (change.wait == queue_wait::required) base::finish();
+      return of.guest->open(change, [&](std::byte* copy) {
+        // A map is written back whole, so even one that overwrites starts from the buffer's bytes.
+        const bool is_map =
+            change.cause == handover_cause::guard && of.guest->home() == side::device;
+        if (change.contents || is_map) base::read(of, change.offset, {copy, change.bytes}, true);
+      });
+    }
     if (of.part == nullptr || change.cause == handover_cause::guard) {
       return base::to_host(of, widened(of, change));
+    }
+    if constexpr (store_type::can_split) {
+      if (of.part->slab->host == nullptr) return this->device(of);  // A guest that needs no copy.
     }
     return of.part->slab->host + of.part->offset;
   }
 
   void to_device(memory& of, const handover& change) const {
-    if (of.part == nullptr || change.cause == handover_cause::guard) {
+    if (of.guest) {
+      const std::span<const std::byte> copy{change.host, change.bytes};
+      if (change.contents && !base::write(of, change.offset, copy, true)) base::finish();
+      of.guest->close(change);
+    } else if (of.part == nullptr || change.cause == handover_cause::guard) {
       base::to_device(of, widened(of, change));
     }
   }
@@ -183,11 +207,39 @@ class pool_driver : public forwarding_driver<B, pooled_memory<B>, locate_pooled<
     }
     try {
       follow(part->slab->work);
+      memory made{part, &part->slab->memory};
+      if (needs_copies(made, request)) {
+        request.alignment = larger(request.alignment, classes.unit());
+        made.guest = std::make_unique<guest_copies>(request);
+      }
+      return made;
+    } catch (const unsupported&) {
+      // The slab's work cannot be followed, because its queue is being captured.
+      store.give_back(*part);
     } catch (...) {
       store.give_back(*part);
       throw;
     }
+    part = &store.take_new(request, unused_bytes());
     return {part, &part->slab->memory};
+  }
+
+  /// Whether the block is a guest, in a slab that the host does not reach at the device's address.
+  bool needs_copies([[maybe_unused]] memory& made,
+                    [[maybe_unused]] const allocation_request& request) const {
+    if constexpr (store_type::can_split) {
+      const auto& slab = *made.part->slab;
+      if (slab.home == request.home && slab.alignment >= request.alignment) return false;
+      if (slab.host != nullptr) return address_of(slab.host) != slab.address;
+      // Only a map shows where the host finds a buffer's memory.
+      handover probe{.bytes = 1, .contents = true, .mode = access_mode::read_only};
+      probe.host = base::to_host(made, probe);
+      probe.contents = false;
+      insist_on([&] { base::to_device(made, probe); });
+      return probe.host != this->device(made);
+    } else {
+      return false;
+    }
   }
 
   // Such memory changes owner whole, and the slab may be larger than the block that has it now.

@@ -3,24 +3,24 @@
 #include <cstddef>
 #include <map>
 #include <memory>
+#include <new>
 #include <utility>
 
+#include <seam/core/driver.hpp>
 #include <seam/core/size.hpp>
 
 namespace seam::detail {
 
-/// Best-fit bookkeeping over slabs, with splitting and coalescing. It knows a slab only as a size
-/// and an `alignment`, and never touches its memory. Giving back allocates nothing.
-///
-/// A slab serves requests of its own alignment only, so no segment needs padding before it, and
-/// the first one that is long enough always fits.
+/// Best-fit bookkeeping over slabs, with splitting and coalescing. It knows a slab only by its
+/// `bytes`, `alignment`, `home` and `address`, and never touches its memory.
 template <class Slab>
 class segment_heap {
  public:
   struct segment;
 
  private:
-  using by_size = std::multimap<std::pair<std::size_t, std::size_t>, segment*>;  // Alignment first.
+  /// Free segments, by the kind of their slab and then by size.
+  using by_size = std::multimap<std::pair<std::size_t, std::size_t>, segment*>;
 
  public:
   struct segment {
@@ -29,47 +29,80 @@ class segment_heap {
     std::size_t bytes = 0;
     segment* before = nullptr;  // The neighbours in the slab.
     segment* after = nullptr;
-    typename by_size::node_type entry;  // Empty while the segment is free, and so in a map.
-    typename by_size::iterator place;
+    typename by_size::iterator place{};
+    bool free = false;
+    bool listed = false;  // Whether `place` is valid.
+  };
+
+  /// The records of a new slab. They are made before it is bought, so that adding it cannot fail.
+  struct slab_records {
+    std::unique_ptr<segment> whole = std::make_unique<segment>();
+    by_size entry{typename by_size::value_type{}};
   };
 
   /// Without `splits`, a request gets a whole slab.
   explicit segment_heap(bool splits) noexcept : splits_{splits} {}
 
-  /// A segment that is not free, for a slab that is still to be set.
-  [[nodiscard]] static std::unique_ptr<segment> make_segment() {
-    auto made = std::make_unique<segment>();
-    by_size nursery;
-    made->entry = nursery.extract(nursery.insert({{}, made.get()}));
-    return made;
+  [[nodiscard]] static bool is_whole(const segment& part) noexcept {
+    return part.before == nullptr && part.after == nullptr;
   }
 
-  /// The shortest free segment that holds `bytes`, or null.
-  [[nodiscard]] segment* best_fit(std::size_t bytes, std::size_t alignment) const noexcept {
-    segment* best = nullptr;
+  /// Takes over a slab, and returns the free segment that covers it.
+  segment& add(std::unique_ptr<Slab> added, slab_records records) noexcept {
+    segment& whole = *records.whole.release();
+    whole.bytes = added->bytes;
+    whole.slab = added.release();
+    entries_of_busy_slabs_.merge(records.entry);
+    list(whole);
+    return whole;
+  }
+
+  /// The shortest free segment that holds the request, among the slabs of its side and alignment.
+  /// Null if there is none.
+  [[nodiscard]] segment* best_fit(const allocation_request& request) const noexcept {
+    const std::size_t kind = kind_of(request.alignment, request.home);
+    segment* const part = shortest(parts_, kind, request.bytes);
+    segment* const whole = shortest(idle_, kind, request.bytes);
+    return part == nullptr || (whole != nullptr && whole->bytes < part->bytes) ? whole : part;
+  }
+
+  /// A free segment of any slab that holds the request and the padding that aligns it, or null.
+  [[nodiscard]] segment* any_fit(const allocation_request& request) const noexcept {
     for (const by_size* const free : {&parts_, &idle_}) {
-      const auto found = free->lower_bound({alignment, bytes});
-      if (found == free->end() || found->first.first != alignment) continue;
-      if (best == nullptr || found->second->bytes < best->bytes) best = found->second;
+      for (auto group = free->begin(); group != free->end();) {
+        const std::size_t kind = group->first.first;
+        for (const std::size_t bytes : {request.bytes, request.bytes + request.alignment}) {
+          segment* const found = shortest(*free, kind, bytes);
+          if (found != nullptr && padding(*found, request) + request.bytes <= found->bytes) {
+            return found;
+          }
+        }
+        group = free->lower_bound({kind + 1, 0});
+      }
     }
-    return best;
+    return nullptr;
   }
 
-  /// Takes `bytes` from the start of a free segment.
-  void take(segment& from, std::size_t bytes) {
-    const std::size_t cut = round_up(bytes, from.slab->alignment);
-    auto rest = splits_ && cut < from.bytes ? make_segment() : nullptr;
+  /// Cuts the request from the start of a free segment that fits it.
+  [[nodiscard]] segment& take(segment& from, const allocation_request& request) {
+    const std::size_t skip = splits_ ? padding(from, request) : 0;
+    const std::size_t cut = round_up(request.bytes, from.slab->alignment);
+    auto aligned = skip != 0 ? std::make_unique<segment>() : nullptr;
+    auto rest = splits_ && skip + cut < from.bytes ? std::make_unique<segment>() : nullptr;
     unlist(from);
-    if (rest) list(split(from, cut, *rest.release()));
+    segment& taken = aligned ? split(from, skip, *aligned.release()) : from;
+    if (rest) list(split(taken, cut, *rest.release()));
+    if (&taken != &from) list(from);
+    return taken;
   }
 
   void give_back(segment& freed) noexcept {
     segment* merged = &freed;
-    if (is_free(freed.after)) {
+    if (freed.after != nullptr && freed.after->free) {
       unlist(*freed.after);
       swallow_next(freed);
     }
-    if (is_free(freed.before)) {
+    if (freed.before != nullptr && freed.before->free) {
       merged = freed.before;
       unlist(*merged);
       swallow_next(*merged);
@@ -77,15 +110,15 @@ class segment_heap {
     list(*merged);
   }
 
-  /// Removes a slab that is wholly free and that `accept(slab)` takes, the largest of its
-  /// alignment.
+  /// Removes a slab that is wholly free and that `accept(slab)` takes, the largest of its kind.
   template <class Accept>
-  [[nodiscard]] std::unique_ptr<segment> take_idle_slab(Accept accept) noexcept {
+  [[nodiscard]] std::unique_ptr<Slab> take_idle_slab(Accept accept) noexcept {
     for (auto each = idle_.rbegin(); each != idle_.rend(); ++each) {
       if (!accept(*each->second->slab)) continue;
-      std::unique_ptr<segment> whole{each->second};
-      unlist(*whole);
-      return whole;
+      const std::unique_ptr<segment> whole{each->second};
+      idle_.erase(whole->place);
+      idle_bytes_ -= whole->bytes;
+      return std::unique_ptr<Slab>{whole->slab};
     }
     return nullptr;
   }
@@ -94,8 +127,19 @@ class segment_heap {
   [[nodiscard]] std::size_t idle_bytes() const noexcept { return idle_bytes_; }
 
  private:
-  static bool is_free(const segment* part) noexcept { return part != nullptr && !part->entry; }
-  static bool is_whole(const segment& part) noexcept { return !part.before && !part.after; }
+  /// One number for an alignment and a side.
+  static std::size_t kind_of(std::size_t alignment, side home) noexcept {
+    return alignment + (home == side::device ? 1 : 0);
+  }
+
+  static segment* shortest(const by_size& free, std::size_t kind, std::size_t bytes) noexcept {
+    const auto found = free.lower_bound({kind, bytes});
+    return found != free.end() && found->first.first == kind ? found->second : nullptr;
+  }
+
+  static std::size_t padding(const segment& part, const allocation_request& request) noexcept {
+    return (0 - (part.slab->address + part.offset)) & (request.alignment - 1);
+  }
 
   static segment& split(segment& head, std::size_t bytes, segment& tail) noexcept {
     tail.slab = head.slab;
@@ -115,19 +159,47 @@ class segment_heap {
   }
 
   void list(segment& part) noexcept {
-    part.entry.key() = {part.slab->alignment, part.bytes};
-    part.place = (is_whole(part) ? idle_ : parts_).insert(std::exchange(part.entry, {}));
-    if (is_whole(part)) idle_bytes_ += part.bytes;
+    part.free = true;
+    const std::pair key{kind_of(part.slab->alignment, part.slab->home), part.bytes};
+    if (is_whole(part)) {
+      part.place = reuse(entries_of_busy_slabs_.extract(entries_of_busy_slabs_.begin()), idle_,
+                         {key, &part});
+      idle_bytes_ += part.bytes;
+    } else if (spare_entry_) {
+      part.place = reuse(std::exchange(spare_entry_, {}), parts_, {key, &part});
+    } else {
+      try {
+        part.place = parts_.emplace(key, &part);
+      } catch (const std::bad_alloc&) {
+        return;  // It is found again when it joins a neighbour.
+      }
+    }
+    part.listed = true;
+  }
+
+  static typename by_size::iterator reuse(typename by_size::node_type entry, by_size& into,
+                                          const typename by_size::value_type& value) noexcept {
+    entry.key() = value.first;
+    entry.mapped() = value.second;
+    return into.insert(std::move(entry));
   }
 
   void unlist(segment& part) noexcept {
-    part.entry = (is_whole(part) ? idle_ : parts_).extract(part.place);
-    if (is_whole(part)) idle_bytes_ -= part.bytes;
+    part.free = false;
+    if (!std::exchange(part.listed, false)) return;
+    if (is_whole(part)) {
+      entries_of_busy_slabs_.insert(idle_.extract(part.place));
+      idle_bytes_ -= part.bytes;
+    } else {
+      spare_entry_ = parts_.extract(part.place);
+    }
   }
 
   bool splits_;
-  by_size parts_;  // Free segments of slabs that are partly in use.
-  by_size idle_;   // Slabs that are wholly free.
+  by_size parts_;                  // Free segments of slabs that are partly in use.
+  by_size idle_;                   // Slabs that are wholly free.
+  by_size entries_of_busy_slabs_;  // Kept, so that a slab can become idle with no allocation.
+  typename by_size::node_type spare_entry_;
   std::size_t idle_bytes_ = 0;
 };
 

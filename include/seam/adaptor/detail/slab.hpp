@@ -1,10 +1,13 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 
 #include <seam/adaptor/detail/slab_work.hpp>
 #include <seam/core/driver.hpp>
+#include <seam/core/driver_traits.hpp>
 #include <seam/core/error_handler.hpp>
+#include <seam/core/size.hpp>
 
 namespace seam::detail {
 
@@ -18,6 +21,7 @@ class slab {
         alignment{request.alignment},
         home{request.home},
         upstream_{upstream} {
+    if constexpr (driver_traits<D>::pointers) address = address_of(upstream.device(memory));
     try {
       if (home == side::host) host = upstream.to_host(memory, lifetime_handover(bytes, nullptr));
     } catch (...) {
@@ -40,6 +44,8 @@ class slab {
   std::size_t bytes;
   std::size_t alignment;
   side home;
+  bool reserved = false;       // Whether `reserve` bought it.
+  std::uintptr_t address = 0;  // For kernels, where they take pointers.
   std::byte* host = nullptr;
   slab_work<D> work;
 

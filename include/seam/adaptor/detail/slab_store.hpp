@@ -3,10 +3,11 @@
 #include <cstddef>
 #include <memory>
 #include <mutex>
-#include <string>
+#include <utility>
 #include <vector>
 
 #include <seam/adaptor/detail/pool_budget.hpp>
+#include <seam/adaptor/detail/pool_refusals.hpp>
 #include <seam/adaptor/detail/segment_heap.hpp>
 #include <seam/adaptor/detail/slab.hpp>
 #include <seam/adaptor/detail/upstream_calls.hpp>
@@ -26,14 +27,6 @@ class slab_store {
  public:
   using segment = typename heap::segment;
 
-  struct totals {
-    std::size_t held = 0;
-    std::size_t handed_out = 0;
-    std::size_t purchases = 0;
-  };
-
-  enum class prospect : unsigned char { fits, grows, grows_too_much };
-
   static constexpr bool can_split =
       D::splittable && driver_traits<D>::pointers && !driver_traits<D>::indivisible;
 
@@ -52,45 +45,45 @@ class slab_store {
   [[nodiscard]] std::size_t exact_above() const noexcept { return budget_.exact_above(); }
   [[nodiscard]] bool is_exact(std::size_t bytes) const noexcept { return bytes > exact_above(); }
 
-  /// `cached` bytes of what was handed out are not in use.
+  /// `cached` bytes of what was handed out are not in use. If no slab of the request's side and
+  /// alignment has room or can be bought, the segment lies in any other.
   [[nodiscard]] segment& take(allocation_request request, std::size_t cached) {
     request.alignment = larger(request.alignment, unit_);
     lock_type lock{mutex_};
+    if (segment* const found = best_fit(request)) return hand_out(*found, request, cached);
     // A request that dwarfs the pool may well be refused, so nothing goes until it is served.
     const bool modest = request.bytes / 2 <= budget_.held();
-    segment* found = best_fit(request);
-    const bool grows = found == nullptr;
-    if (grows) {
-      if (modest && fits_limit(request.bytes)) {
-        release_surplus(slab_for(request), expected_use(request, cached), lock);
-      }
-      while (request.bytes > room() && (found = best_fit(request)) == nullptr) {
-        make_some_room(request.bytes, lock);
-      }
-      if (found == nullptr) found = &add(buy(request, slab_for(request), lock));
+    if (modest && fits_limit(request.bytes)) {
+      release_surplus(slab_for(request), expected_use(request, cached), lock);
     }
-    heap_of(request.home).take(*found, request.bytes);
-    handed_out_ += found->bytes;
-    budget_.note_use(in_use(cached));
-    if (grows && !modest) release_surplus(0, 0, lock);
-    return *found;
+    segment& taken = hand_out(grow(request, lock), request, cached);
+    if (!modest) release_surplus(0, 0, lock);
+    return taken;
+  }
+
+  /// Takes a new slab of the request's size, on which no work is pending.
+  [[nodiscard]] segment& take_new(allocation_request request, std::size_t cached) {
+    request.alignment = larger(request.alignment, unit_);
+    lock_type lock{mutex_};
+    make_room(request.bytes, lock);
+    return hand_out(add(buy(request, request.bytes, lock)), request, cached);
   }
 
   void give_back(segment& freed) noexcept {
     const std::lock_guard lock{mutex_};
     handed_out_ -= freed.bytes;
-    heap_of(freed.slab->home).give_back(freed);
+    heap_.give_back(freed);
   }
 
   /// What `take` would have to do.
-  [[nodiscard]] prospect assess(allocation_request request, std::size_t cached) noexcept {
+  [[nodiscard]] pool_prospect assess(allocation_request request, std::size_t cached) noexcept {
     request.alignment = larger(request.alignment, unit_);
     const std::lock_guard lock{mutex_};
-    if (best_fit(request) != nullptr) return prospect::fits;
-    const std::size_t kept = budget_.held() - (splits ? 0 : idle_bytes());
+    if (best_fit(request) != nullptr) return pool_prospect::fits;
+    const std::size_t kept = splits ? budget_.held() : kept_bytes();
     return budget_.exceeded_by(kept + slab_for(request), expected_use(request, cached))
-               ? prospect::grows_too_much
-               : prospect::grows;
+               ? pool_prospect::grows_too_much
+               : pool_prospect::grows;
   }
 
   /// Buys the room for `count` blocks, all or none, and keeps it until `trim` or the limit needs
@@ -116,7 +109,7 @@ class slab_store {
       for (purchase& undone : bought) release(std::move(undone.memory), false, lock);
       throw;
     }
-    for (purchase& made : bought) add(std::move(made));
+    for (purchase& made : bought) add(std::move(made)).slab->reserved = true;
     budget_.note_reserve(each.bytes * count);
   }
 
@@ -128,7 +121,7 @@ class slab_store {
     return bytes;
   }
 
-  [[nodiscard]] totals count() const noexcept {
+  [[nodiscard]] pool_totals count() const noexcept {
     const std::lock_guard lock{mutex_};
     return {budget_.held(), handed_out_, purchases_};
   }
@@ -139,14 +132,13 @@ class slab_store {
 
   /// A slab that the budget counts, but that is in no heap yet.
   struct purchase {
-    std::unique_ptr<segment> whole;
+    typename heap::slab_records records;
     std::unique_ptr<slab<D>> memory;
   };
 
-  heap& heap_of(side home) noexcept { return home == side::host ? of_host_ : of_device_; }
-
-  [[nodiscard]] std::size_t idle_bytes() const noexcept {
-    return of_host_.idle_bytes() + of_device_.idle_bytes();
+  /// The size of the slabs that live blocks keep.
+  [[nodiscard]] std::size_t kept_bytes() const noexcept {
+    return budget_.held() - heap_.idle_bytes();
   }
 
   [[nodiscard]] std::size_t room() const noexcept {
@@ -154,7 +146,7 @@ class slab_store {
   }
 
   [[nodiscard]] bool fits_limit(std::size_t bytes) const noexcept {
-    return bytes <= budget_.limit() - budget_.held() + idle_bytes();
+    return bytes <= budget_.limit() - kept_bytes();
   }
 
   [[nodiscard]] std::size_t in_use(std::size_t cached) const noexcept {
@@ -168,9 +160,34 @@ class slab_store {
 
   /// Where slabs are not split, one serves requests down to half its size.
   segment* best_fit(const allocation_request& request) noexcept {
-    segment* const found = heap_of(request.home).best_fit(request.bytes, request.alignment);
-    if (splits || found == nullptr || found->bytes == request.bytes) return found;
+    segment* const found = heap_.best_fit(request);
+    if (found == nullptr || found->bytes == request.bytes) return found;
+    if (splits) {
+      const bool tradable = heap::is_whole(*found) && !found->slab->reserved;
+      return tradable && budget_.would_strand(found->bytes, request.bytes) ? nullptr : found;
+    }
     return is_exact(request.bytes) || found->bytes / 2 > request.bytes ? nullptr : found;
+  }
+
+  segment& hand_out(segment& free, const allocation_request& request, std::size_t cached) {
+    segment& taken = heap_.take(free, request);
+    handed_out_ += taken.bytes;
+    budget_.note_use(in_use(cached));
+    return taken;
+  }
+
+  /// A free segment for a request that had no best fit.
+  segment& grow(const allocation_request& request, lock_type& lock) {
+    try {
+      while (request.bytes > room()) {
+        if (segment* const found = best_fit(request)) return *found;
+        make_some_room(request.bytes, lock);
+      }
+      return add(buy(request, slab_for(request), lock));
+    } catch (const out_of_memory&) {
+      if (segment* const found = splits ? heap_.any_fit(request) : nullptr) return *found;
+      throw;
+    }
   }
 
   [[nodiscard]] std::size_t slab_for(const allocation_request& request) const noexcept {
@@ -186,14 +203,8 @@ class slab_store {
   void make_some_room(std::size_t bytes, lock_type& lock) {
     // Another thread's slab may be on its way in or out.
     if (calls_.any() && bytes <= budget_.limit()) return calls_.wait_for_one(lock);
-    if (!fits_limit(bytes)) {
-      throw out_of_memory{"the pool cannot take " + std::to_string(bytes) +
-                          " more bytes within its limit of " + std::to_string(budget_.limit()) +
-                          ", of which live blocks keep " +
-                          std::to_string(budget_.held() - idle_bytes()) +
-                          "; free some, or raise pool_options::limit"};
-    }
-    release_idle(why::needed, lock);
+    if (!fits_limit(bytes)) throw_over_limit(bytes, budget_.limit(), kept_bytes());
+    if (release_idle(why::needed, lock) == 0) throw_busy_in_capture(bytes);
   }
 
   /// Buys `preferred` bytes, or failing that just the request, in place of the idle slabs.
@@ -201,7 +212,7 @@ class slab_store {
     try {
       return buy_exactly(request, preferred, lock);
     } catch (const out_of_memory&) {
-      const std::size_t idle = idle_bytes();
+      const std::size_t idle = heap_.idle_bytes();
       if (idle == 0 && preferred == request.bytes) throw;
       if (idle != 0 && request.bytes > idle && !upstream_has(request, request.bytes - idle, lock))
         throw;
@@ -213,7 +224,7 @@ class slab_store {
 
   purchase buy_exactly(allocation_request request, std::size_t bytes, lock_type& lock) {
     request.bytes = bytes;
-    purchase made{heap::make_segment(), nullptr};
+    purchase made;
     {
       const upstream_calls::call unlocked{calls_, bytes, lock};
       made.memory = std::make_unique<slab<D>>(upstream_, request);
@@ -236,11 +247,7 @@ class slab_store {
   }
 
   segment& add(purchase made) noexcept {
-    segment& whole = *made.whole.release();
-    whole.slab = made.memory.release();
-    whole.bytes = whole.slab->bytes;
-    heap_of(whole.slab->home).give_back(whole);
-    return whole;
+    return heap_.add(std::move(made.memory), std::move(made.records));
   }
 
   void release_surplus(std::size_t more, std::size_t use, lock_type& lock) noexcept {
@@ -252,11 +259,11 @@ class slab_store {
   /// Gives one idle slab back, and returns its size.
   std::size_t release_idle(why cause, lock_type& lock) noexcept {
     const auto is_over = [=](slab<D>& idle) { return idle.work.is_over(cause == why::asked); };
-    auto whole = of_device_.take_idle_slab(is_over);
-    if (!whole) whole = of_host_.take_idle_slab(is_over);
-    if (!whole && cause == why::needed)
-      whole = of_device_.take_idle_slab([](slab<D>&) { return true; });
-    return whole ? release(std::unique_ptr<slab<D>>{whole->slab}, cause == why::surplus, lock) : 0;
+    auto unused = heap_.take_idle_slab(is_over);
+    if (!unused && cause == why::needed) {
+      unused = heap_.take_idle_slab([](slab<D>& idle) { return idle.work.can_wait(); });
+    }
+    return release(std::move(unused), cause == why::surplus, lock);
   }
 
   std::size_t release_all_idle(why cause, lock_type& lock) noexcept {
@@ -281,8 +288,7 @@ class slab_store {
   mutable std::mutex mutex_;
   upstream_calls calls_;
   pool_budget budget_;
-  heap of_host_{splits};
-  heap of_device_{splits};
+  heap heap_{splits};
   std::size_t handed_out_ = 0;
   std::size_t purchases_ = 0;
 };

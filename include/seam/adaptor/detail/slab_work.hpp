@@ -60,6 +60,15 @@ class slab_work {
     return over && !unknown;
   }
 
+  /// False if some of the work has no fence, and its queue is being captured.
+  [[nodiscard]] bool can_wait() noexcept {
+    const std::lock_guard lock{mutex_};
+    for (const auto& [queue, work] : uses_) {
+      if (!queue->can_wait(work)) return false;
+    }
+    return true;
+  }
+
   void wait() {
     for (const auto& [queue, work] : pending()) queue->line.wait(work);
   }

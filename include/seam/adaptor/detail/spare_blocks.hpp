@@ -60,6 +60,7 @@ class alignas(64) spare_blocks {
   }
 
   spin_lock lock;
+  bool enlisted = false;    // Whether its pool knows that it was used.
   bool allocating = false;  // Whether it took a block since another thread last looked.
   /// Bytes taken less bytes freed here, modulo 2^64: only the sum over all threads means anything.
   std::atomic<std::size_t> in_use{0};

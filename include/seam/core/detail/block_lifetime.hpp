@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <utility>
 
+#include <seam/core/detail/address_index.hpp>
 #include <seam/core/detail/block.hpp>
 #include <seam/core/driver_traits.hpp>
 #include <seam/core/error_handler.hpp>
@@ -35,6 +36,22 @@ void note_busy(block<D>& target) noexcept {
   target.claims.reset_pending(target.owner.line.now());
 }
 
+/// Whether the driver takes the block back while work on it is pending.
+template <driver D>
+bool taken_while_busy(const block<D>& freed) noexcept {
+  using traits = driver_traits<D>;
+  if (freed.adopted) return false;  // The user may free that memory next.
+  return traits::orders_memory ? freed.home == side::device
+                               : traits::release == release_rule::immediate;
+}
+
+/// Takes a block out of its owner's index, if it is there.
+template <driver D>
+void forget_addresses(block<D>& freed) noexcept {
+  if (const std::byte* const other = second_address(freed)) freed.owner.index.erase(other, &freed);
+  if (freed.host != nullptr) freed.owner.index.erase(freed.host, &freed);
+}
+
 /// Takes a block out of its owner's index, and gives its memory back to the driver. If work on it
 /// is pending, that waits unless the driver can take the memory as it is.
 template <driver D>
@@ -42,14 +59,10 @@ template <driver D>
   using traits = driver_traits<D>;
   domain<D>& owner = freed.owner;
   const ticket work = pending_work(freed);
-  const bool taken_as_it_is = traits::orders_memory ? freed.home == side::device
-                                                    : traits::release == release_rule::immediate;
-  // The user may free adopted memory as soon as this returns.
-  const bool busy = !owner.line.passed(work) && !freed.adopted && taken_as_it_is;
+  const bool busy = !owner.line.passed(work) && taken_while_busy(freed);
   if (!busy && !owner.line.passed(work)) insist_on([&] { owner.line.wait(work); });
-  if (const std::byte* const other = second_address(freed)) owner.index.erase(other, &freed);
+  forget_addresses(freed);
   if (freed.host != nullptr) {
-    owner.index.erase(freed.host, &freed);
     insist_on([&] {
       owner.driver.to_device(freed.memory, lifetime_handover(freed.capacity, freed.host));
     });
@@ -62,10 +75,18 @@ template <driver D>
   delete &freed;
 }
 
-/// Destroys the blocks that are linked through `next`.
+/// Destroys a block, unless that would wait during a capture: then its owner does so later.
+template <driver D>
+[[gnu::noinline]] void destroy_or_retire(block<D>& freed) noexcept {
+  const ticket work = pending_work(freed);
+  if (taken_while_busy(freed) || freed.owner.can_wait(work)) return destroy_block(freed);
+  freed.owner.retire(freed, work);
+}
+
+/// Does that with the blocks that are linked through `next`.
 template <driver D>
 void destroy_blocks(block<D>* list) noexcept {
-  while (list != nullptr) destroy_block(*std::exchange(list, list->next));
+  while (list != nullptr) destroy_or_retire(*std::exchange(list, list->next));
 }
 
 /// Makes the record of a new allocation, and enters it in the index. A failure frees `memory`.
@@ -82,7 +103,7 @@ block<D>& make_block(domain<D>& owner, const allocation_request& request, typena
       owner.index.insert(made->host, made->capacity, made);
     }
     if (const std::byte* const other = second_address(*made); other != nullptr && !may_overlap) {
-      owner.index.insert(other, made->capacity, made);
+      owner.index.insert(other, made->capacity, made, found_by_start::seldom);
     }
   } catch (...) {
     if (busy) insist_on([&] { owner.line.finish(); });

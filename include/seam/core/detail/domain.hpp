@@ -8,11 +8,13 @@
 #include <utility>
 
 #include <seam/core/detail/address_index.hpp>
+#include <seam/core/detail/after_capture.hpp>
 #include <seam/core/detail/block.hpp>
 #include <seam/core/detail/block_cache.hpp>
 #include <seam/core/detail/block_lifetime.hpp>
 #include <seam/core/detail/copy_in_flight.hpp>
 #include <seam/core/detail/fence_pacer.hpp>
+#include <seam/core/detail/lost_results.hpp>
 #include <seam/core/detail/retired_blocks.hpp>
 #include <seam/core/detail/timeline.hpp>
 #include <seam/core/driver_traits.hpp>
@@ -26,6 +28,10 @@ template <driver D>
 class domain : public std::enable_shared_from_this<domain<D>> {
   using traits = driver_traits<D>;
   static constexpr bool defers = traits::release == release_rule::defer && !traits::synchronous;
+  static constexpr bool captures = requires(D& d) {
+    traits::root(d).capturing();
+    static_cast<const void*>(d.queue());
+  };
 
  public:
   template <class... Args>
@@ -35,7 +41,7 @@ class domain : public std::enable_shared_from_this<domain<D>> {
 
   [[nodiscard]] block<D>& acquire(const allocation_request& request) {
     if (block<D>* const spare = cache_.take(request)) return revive(*spare, request);
-    return acquire_slowly(request);
+    return acquire_slowly(allocation_request{request});  // So that only this path spills it.
   }
 
   /// A block over memory that the user owns, or else `keeper`, which ends after the block. Such
@@ -58,13 +64,17 @@ class domain : public std::enable_shared_from_this<domain<D>> {
     release_claimed(freed, std::unique_lock{freed.mutex});
   }
 
-  /// Frees the block that the host knows by `pointer`; false if there is none.
-  [[nodiscard]] bool release_at(const void* pointer) noexcept {
+  /// Frees the block that the host knows by `pointer`; false if there is none. `container` is
+  /// the allocator or resource through which a container frees it, if one does.
+  [[nodiscard]] bool release_at(const void* pointer, const void* container = nullptr) noexcept {
     block<D>* const found = index.find_start(pointer);
+    // Without the hint, g++ takes the pointers for unequal, and compiles a free as a cold path.
     if (found == nullptr || found->host != pointer || found->adopted ||
-        !found->live.load(std::memory_order_relaxed)) {
+        !found->live.load(std::memory_order_relaxed)) [[unlikely]] {
       return false;
     }
+    if (found->claimed.load(std::memory_order_relaxed)) report_lost_results(*found, container);
+    just_allocated.by = nullptr;
     release(*found);
     return true;
   }
@@ -88,7 +98,9 @@ class domain : public std::enable_shared_from_this<domain<D>> {
     lock.unlock();
     if (lost_write) report(lost_write);
     // The graph is yet to be launched, and there is no telling for how long.
-    if (in_users_graph && !freed.adopted && is_capturing()) return kept_.push(freed, 0);
+    if (in_users_graph && (!freed.adopted || freed.keeper) && is_capturing()) {
+      return set_aside(kept_, freed, 0);
+    }
     // The next owner of a container's memory would use it without a guard.
     const bool when_idle = std::exchange(freed.reuse_when_idle, false) || !traits::orders_memory ||
                            freed.home == side::host;
@@ -96,16 +108,19 @@ class domain : public std::enable_shared_from_this<domain<D>> {
       // Nothing can be waited for during a capture.
       if (const ticket work = pending_work(freed);
           !line.passed(work) && (defers || is_capturing())) {
-        if constexpr (requires { driver.retired(freed.memory); }) driver.retired(freed.memory);
-        return retired_.push(freed, work);
+        return retire(freed, work);
       }
     }
     // A spare block keeps its pending claims, so its next owner's guards follow that work.
     dispose(freed);
   }
 
+  /// Keeps a freed block out of use until a later call finds `work` over.
+  void retire(block<D>& freed, ticket work) noexcept { set_aside(retired_, freed, work); }
+
   /// Passes on the freed blocks whose work is over.
   void collect([[maybe_unused]] bool urgent) {
+    resume_after_capture();
     if constexpr (!traits::synchronous) {
       while (block<D>* const finished = retired_.pop_finished(urgent)) dispose(*finished);
     }
@@ -113,16 +128,39 @@ class domain : public std::enable_shared_from_this<domain<D>> {
 
   /// Gives every spare block back to the driver; with `wait`, the retired ones too.
   void relieve(bool wait) {
-    if (wait) line.wait(retired_.work());
-    collect(true);
+    if (can_wait(retired_.work())) {
+      if (wait) line.wait(retired_.work());
+      collect(true);
+    }
     destroy_spares();
   }
 
-  /// Whether the queue is being captured, as far as the driver can tell.
+  /// Whether `relieve` has anything to give back.
+  [[nodiscard]] bool has_freed_blocks() const noexcept {
+    return !retired_.empty() || cache_.unused_bytes() != 0;
+  }
+
+  /// Whether a capture keeps the queue from being waited for, as far as the driver can tell.
   [[nodiscard]] bool is_capturing() noexcept {
-    bool capturing = false;
-    failure_of([&] { capturing = traits::capturing(driver); });
-    return capturing;
+    try {
+      return traits::capturing(driver);
+    } catch (const unsupported&) {
+      return true;  // The null stream is unusable while another is being captured.
+    } catch (...) {
+      return false;
+    }
+  }
+
+  /// Whether `line.wait(work)` is allowed now. It asks about the queue only if the wait would use
+  /// it, since the user may have destroyed a queue whose work is over.
+  [[nodiscard]] bool can_wait(ticket work) noexcept { return line.marked(work) || !is_capturing(); }
+
+  /// Finishes the ends that a capture of this queue has put off, if that capture is over.
+  void resume_after_capture() noexcept {
+    if constexpr (captures) {
+      if (!any_step_after_capture()) return;
+      run_steps_after_capture(driver.queue(), [this] { return is_capturing(); });
+    }
   }
 
   [[nodiscard]] block_cache<D>& cache() noexcept { return cache_; }
@@ -138,6 +176,9 @@ class domain : public std::enable_shared_from_this<domain<D>> {
 
   static void shut_down(domain* self) noexcept {
     if (self->made_in_.inherited()) return;
+    if constexpr (captures) {
+      if (self->outlasts_capture()) return;
+    }
     if constexpr (!traits::synchronous) {
       self->await(self->retired_.work());
       while (block<D>* const left = self->retired_.pop_any()) destroy_block(*left);
@@ -156,6 +197,27 @@ class domain : public std::enable_shared_from_this<domain<D>> {
       }
     }
     delete self;
+  }
+
+  /// Puts off the end of the domain if a capture is in its way, and returns whether it did.
+  bool outlasts_capture() noexcept {
+    if (!kept_.empty() && is_capturing()) {
+      // The graph uses those blocks, and no policy is left whose end could say for how long.
+      static std::atomic<domain*> last_kept_for_good{nullptr};
+      kept_for_good_before_ = last_kept_for_good.exchange(this);
+      return true;
+    }
+    destroy_spares();
+    bool can_end = can_wait(retired_.work());
+    if constexpr (requires { driver.can_end(); }) can_end = can_end && driver.can_end();
+    if (!can_end) after_capture(driver.queue(), [this] { shut_down(this); });
+    return !can_end;
+  }
+
+  void set_aside(retired_blocks<D>& list, block<D>& freed, ticket work) noexcept {
+    if (freed.adopted) forget_addresses(freed);  // The user may share that memory again.
+    if constexpr (requires { driver.retired(freed.memory); }) driver.retired(freed.memory);
+    list.push(freed, work);
   }
 
   void await([[maybe_unused]] ticket work) noexcept {
@@ -180,6 +242,7 @@ class domain : public std::enable_shared_from_this<domain<D>> {
   }
 
   [[gnu::noinline]] block<D>& acquire_slowly(const allocation_request& request) {
+    resume_after_capture();
     if (!retired_.empty() && !is_capturing()) collect(false);
     if (block<D>* const spare = cache_.take(request)) return revive(*spare, request);
     allocation_request rounded = request;
@@ -203,16 +266,14 @@ class domain : public std::enable_shared_from_this<domain<D>> {
       return allocate(request, busy);
     } catch (const out_of_memory&) {
       const bool freed_upstream = traits::free_cached_slots(driver);
-      if (!freed_upstream && traits::release != release_rule::defer && cache_.unused_bytes() == 0) {
-        throw;
-      }
+      if (!freed_upstream && traits::release != release_rule::defer && !has_freed_blocks()) throw;
       relieve(true);
     }
     return allocate(request, busy);
   }
 
-  void dispose(block<D>& freed) noexcept {
-    if (freed.adopted || !cache_.put(freed)) return destroy_block(freed);
+  [[gnu::always_inline]] void dispose(block<D>& freed) noexcept {
+    if (freed.adopted || !cache_.put(freed)) return destroy_or_retire(freed);
     destroy_blocks(cache_.surplus());
   }
 
@@ -223,6 +284,7 @@ class domain : public std::enable_shared_from_this<domain<D>> {
   process_stamp made_in_;
   retired_blocks<D> retired_{line};
   retired_blocks<D> kept_{line};  // Freed during the user's own capture, whose graph uses them.
+  domain* kept_for_good_before_ = nullptr;  // Keeps such domains reachable, for leak checkers.
   block_cache<D> cache_{*this};
 };
 

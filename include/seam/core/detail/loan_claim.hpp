@@ -144,6 +144,7 @@ void end_host_loan(block<D>& target, claim_id id) {
 template <driver D>
 guard begin_host_loan(block<D>& target, handover change) {
   const trace_range range{"lend", change.bytes};
+  just_allocated.by = nullptr;
   domain<D>& owner = target.owner;
   change.contents = change.mode != access_mode::overwrite;
   change.host = target.host + change.offset;
