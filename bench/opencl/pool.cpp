@@ -32,6 +32,8 @@ const rows added{[] {
     add_footprint_rows("_opencl", cl_buffer{queue});
   }
 
+  add_churn_rows("_svm", cl_svm<64>{queue}, 1, {many_blocks});
+
   const pool<cl_svm<>> pooled{cl_svm<>{queue}};
   cl::CommandQueue::setDefault(queue);  // cl::SVMAllocator maps through it.
   benchmark::RegisterBenchmark("push_back_svm/baseline", [context](benchmark::State& state) {

@@ -8,6 +8,7 @@
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
+#include <initializer_list>
 #include <memory>
 #include <memory_resource>
 #include <random>
@@ -25,6 +26,7 @@ struct churn_shape {
 };
 
 inline constexpr churn_shape mixed_blocks{"churn_1024", 1024, 16, std::size_t{1} << 20U};
+inline constexpr churn_shape many_blocks{"churn_3000", 3000, 16, std::size_t{1} << 18U};
 inline constexpr churn_shape small_blocks{"churn_100000", 100000, 16, 1024};
 
 /// Every doubling of the size is equally likely.
@@ -77,8 +79,9 @@ void churn(benchmark::State& state, const churn_shape& shape, Allocator memory) 
 
 /// The rows of a pool over `upstream`, beside the standard pool tuned for the same sizes.
 template <backend B>
-void add_churn_rows(const std::string& suffix, const B& upstream, int threads) {
-  for (const churn_shape& shape : {mixed_blocks, small_blocks}) {
+void add_churn_rows(const std::string& suffix, const B& upstream, int threads,
+                    std::initializer_list<churn_shape> shapes = {mixed_blocks, small_blocks}) {
+  for (const churn_shape& shape : shapes) {
     const std::string work = shape.name + suffix;
     benchmark::RegisterBenchmark(
         (work + "/baseline").c_str(),
