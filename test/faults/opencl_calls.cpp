@@ -209,6 +209,31 @@ TEST_CASE("every partial loan is passed as a sub-buffer, and no whole one", "[ca
   CHECK(sub_buffers(64) == 0);
 }
 
+TEST_CASE("sub-buffers are used again, few are kept, and all end with their buffer", "[calls]") {
+  const opencl_rig<seam::cl_buffer> rig;
+  const cl::Kernel kernel{seam::test::build_program(rig.queue.getInfo<CL_QUEUE_CONTEXT>(),
+                                                    "kernel void f(global int* d) {}"),
+                          "f"};
+  const auto policy = rig.policy();
+  const long before = standin::live_handles("cl_mem");
+  {
+    seam::buffer<int, seam::cl_buffer> data{1000, policy};
+    const auto pass = [&](std::size_t count) {
+      const auto loan = seam::lend(data, read_write, 0, count);
+      seam::set_arg(kernel, 0, loan);
+    };
+    standin::reset_calls();
+    for (int round = 0; round < 10; ++round) pass(5);
+    CHECK(standin::calls("clCreateSubBuffer") == 1);
+    for (std::size_t count = 1; count < 1000; ++count) {
+      pass(count);
+      policy.finish();
+    }
+    CHECK(standin::live_handles("cl_mem") - before <= 1 + 128);
+  }
+  CHECK(standin::live_handles("cl_mem") == before);
+}
+
 TEST_CASE("a fence that is found complete is also waited for", "[calls]") {
   const opencl_rig<seam::cl_buffer> rig;
   const cl::Event fence = rig.policy().driver().record();

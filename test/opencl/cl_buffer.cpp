@@ -155,4 +155,24 @@ TEST_CASE("set_arg makes a sub-buffer, or names the way round", "[cl_buffer]") {
   CHECK_THROWS_WITH(set_arg(kernel, 0, odd), ContainsSubstring("set_arg_with_offset"));
 }
 
+TEST_CASE("a buffer is used while kernels on its parts are pending", "[cl_buffer]") {
+  const cl_buffer_rig<> rig;
+  constexpr std::size_t count = 150;  // More parts than are kept idle.
+  auto data = counting_buffer(count + 1, rig.policy);
+  auto seen = counting_buffer(count + 1, rig.policy);
+  cl::Kernel kernel{
+      build_program(rig.site.context, "kernel void f(global int* d, int n) { d[n - 1] += 9; }"),
+      "f"};
+  for (std::size_t length = 1; length <= count; ++length) {
+    {
+      const auto loan = lend(data, read_write, 0, length);
+      set_arg(kernel, 0, loan);
+      REQUIRE(kernel.setArg(1, static_cast<int>(length)) == CL_SUCCESS);
+      launch(rig.queue, kernel, 1);
+    }
+    seam::copy(data, seen);
+  }
+  CHECK(contents(seen) == raised(counting(count + 1), 0, count, 9));
+}
+
 }  // namespace seam::test::cl_buffer_tests

@@ -46,6 +46,7 @@ struct buffer {
   std::size_t origin = 0;
   std::size_t bytes = 0;
   int references = 1;
+  std::shared_ptr<void> part{};  ///< Set for a sub-buffer. See `use_of_part`.
 };
 
 struct buffers {
@@ -121,6 +122,11 @@ std::shared_ptr<allocation> find_buffer(cl_mem handle) {
   return found->memory->svm != nullptr ? find_svm(found->memory->svm) : found->memory;
 }
 
+std::shared_ptr<void> use_of_part(cl_mem handle) {
+  const buffer* found = lookup(handle);
+  return found == nullptr ? nullptr : found->part;
+}
+
 }  // namespace standin::opencl
 
 using namespace standin;
@@ -160,7 +166,8 @@ cl_mem clCreateSubBuffer(cl_mem parent, cl_mem_flags flags, cl_buffer_create_typ
   for (const cl_mem_flags group : {kernel_access, host_access, placement}) {
     if ((flags & group) == 0) flags |= whole->flags & group;
   }
-  return answer(remember(made, {whole->memory, flags, region.origin, region.size}), code, error);
+  const buffer part{whole->memory, flags, region.origin, region.size, 1, std::make_shared<char>()};
+  return answer(remember(made, part), code, error);
 }
 
 cl_int clRetainMemObject(cl_mem handle) {
@@ -179,6 +186,7 @@ cl_int clReleaseMemObject(cl_mem handle) {
   if (found != nullptr) count_handle("cl_mem", -1);
   if (found != nullptr && --found->references == 0) {
     const std::shared_ptr<storage> memory = found->memory;
+    if (found->part) memory->dying_parts.push_back(found->part);
     state().live.erase(handle);
     if (--memory->handles == 0) {
       settle();

@@ -154,6 +154,11 @@ void check_host_access(const touch& use, const std::vector<command_ptr>& after) 
 
 void check_touch(const touch& use, const std::vector<command_ptr>& after) {
   allocation& memory = *use.memory;
+  std::erase_if(memory.dying_parts, [](const auto& part) { return part.expired(); });
+  if (!memory.dying_parts.empty()) {
+    misuse(
+        "a kernel has the last reference to a sub-buffer of this buffer, which crashes PoCL 7.1");
+  }
   if (use.how == role::unmaps || (!memory.needs_maps && use.how != role::frees)) return;
   std::erase_if(memory.unmaps, [](const auto& old) { return old.expired(); });
   for (const auto& unmap : memory.unmaps) {
@@ -192,6 +197,7 @@ void settle() {
       use.memory->end_use();
     }
     ended->after.clear();
+    ended->payload.reset();
   }
   for (const command_ptr& ended : over) REAL(clReleaseEvent)(ended->event);
   // A command that was polled early in this pass may have ended before one that was polled later.

@@ -53,6 +53,8 @@ struct allocation {
 
   std::vector<mapping> mappings;
   std::vector<std::weak_ptr<command>> unmaps;
+  /// Stands for each released sub-buffer that an unfinished kernel still uses.
+  std::vector<std::weak_ptr<void>> dying_parts;
   int pending = 0;            ///< Unfinished commands that touch it.
   bool used = false;          ///< Until then, a failure is a late failure to allocate.
   bool unmap_failed = false;  ///< The program tried, so a mapping at the release is excused.
@@ -130,6 +132,8 @@ void start_all(cl_command_queue queue);
 /// Null for a handle or an address that is not a live buffer or SVM block.
 std::shared_ptr<allocation> find_buffer(cl_mem buffer);
 std::shared_ptr<allocation> find_svm(const void* address);
+/// For a kernel to hold while it is unfinished. Null unless `buffer` is a live sub-buffer.
+std::shared_ptr<void> use_of_part(cl_mem buffer);
 /// Whether a live SVM block starts at `address` and has that many bytes.
 bool starts_svm(const void* address, std::size_t bytes);
 /// The live SVM blocks that the words of a small fine-grained block point into.

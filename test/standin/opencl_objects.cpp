@@ -209,6 +209,11 @@ cl_int clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint 
   entry call{__func__};
   request wanted{queue, count, list, event};
   if (const cl_int code = gather(state().kernels[kernel], wanted.touches)) return code;
+  const auto parts = std::make_shared<std::vector<std::shared_ptr<void>>>();
+  for (const auto& [index, given] : state().kernels[kernel].arguments) {
+    parts->push_back(use_of_part(given.buffer));
+  }
+  wanted.payload = parts;
   return call.enqueue(wanted, [&](auto... sync) {
     return REAL(clEnqueueNDRangeKernel)(queue, kernel, rank, offset, global, local, sync...);
   });

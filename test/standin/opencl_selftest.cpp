@@ -192,6 +192,21 @@ TEST_CASE_METHOD(rig, "fine-grained SVM must be declared, and outlive its work")
   free(tail);
 }
 
+TEST_CASE_METHOD(rig, "a sub-buffer is kept while its kernel and its parent are in use") {
+  const cl_buffer_region first{0, 16};
+  for (const bool waits : {true, false}) {
+    {
+      const cl::Buffer part = buffer.createSubBuffer(0, CL_BUFFER_CREATE_TYPE_REGION, &first);
+      follow.setArg(0, part);
+      launch();
+    }
+    if (waits) queue.finish();
+    CHECK(standin::take_violations().empty());
+    queue.enqueueFillBuffer(buffer, 0, 0, 16);
+  }
+  expect_violation("last reference to a sub-buffer");
+}
+
 TEST_CASE_METHOD(rig, "a buffer's first use can be where its allocation fails") {
   standin::fail_call(1);
   CHECK(queue.enqueueFillBuffer(buffer, 0, 0, 16) == CL_MEM_OBJECT_ALLOCATION_FAILURE);

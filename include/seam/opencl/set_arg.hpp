@@ -1,10 +1,7 @@
 #pragma once
 
 #include <cstddef>
-#include <memory>
 #include <span>
-#include <stdexcept>
-#include <string>
 #include <utility>
 
 #include <seam/core/device_span.hpp>
@@ -25,23 +22,6 @@ inline void set_offset_arg(const cl::Kernel& kernel, cl_uint index, cl_ulong off
   cl_check(clSetKernelArg(kernel(), index, sizeof offset, &offset), "clSetKernelArg");
 }
 
-inline cl::Buffer make_sub_buffer(cl_device_id device, cl_mem whole, cl_buffer_region part) {
-  // A sub-buffer cannot have one of its own, and an adopted buffer may be one.
-  if (auto* const parent = cl_memory_property<cl_mem>(whole, CL_MEM_ASSOCIATED_MEMOBJECT)) {
-    part.origin += cl_memory_property<std::size_t>(whole, CL_MEM_OFFSET);
-    whole = parent;
-  }
-  if (const std::size_t alignment = cl_base_alignment(device); part.origin % alignment != 0) {
-    throw std::invalid_argument{"this loan starts " + std::to_string(part.origin) +
-                                " bytes into its buffer, and a sub-buffer needs a multiple of " +
-                                std::to_string(alignment) + "; use seam::set_arg_with_offset"};
-  }
-  cl_int code = CL_SUCCESS;
-  cl::Buffer made{clCreateSubBuffer(whole, 0, CL_BUFFER_CREATE_TYPE_REGION, &part, &code)};
-  cl_check(code, "clCreateSubBuffer");
-  return made;
-}
-
 }  // namespace detail
 
 /// Sets a `global T*` argument to the loan's first element, through a sub-buffer if the loan is a
@@ -55,9 +35,8 @@ void set_arg(const cl::Kernel& kernel, cl_uint index, const device_span<T, B>& l
   auto& device = parts.target->owner.driver;
   cl_mem memory = device.device(parts.target->memory)();
   if (!parts.whole) {
-    cl_device_id id = driver_traits<detail::driver_of<B>>::root(device).device_id();
-    const cl_buffer_region region{parts.offset, parts.bytes};
-    const auto part = std::make_shared<cl::Buffer>(detail::make_sub_buffer(id, memory, region));
+    auto& root = driver_traits<detail::driver_of<B>>::root(device);
+    const auto part = root.sub_buffer(memory, {parts.offset, parts.bytes});
     parts.loan.keep(part);  // A kernel does not retain its arguments.
     memory = (*part)();
   }

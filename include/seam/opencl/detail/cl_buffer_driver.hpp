@@ -9,6 +9,7 @@
 #include <seam/opencl/detail/cl_buffer_factory.hpp>
 #include <seam/opencl/detail/cl_driver.hpp>
 #include <seam/opencl/detail/cl_flags.hpp>
+#include <seam/opencl/detail/cl_sub_buffers.hpp>
 
 namespace seam::detail {
 
@@ -50,6 +51,7 @@ class cl_buffer_driver : public cl_driver {
     if (freed.users_storage) {
       insist_on([&] { release_storage(freed); });
     }
+    sub_buffers_.forget(freed.buffer());
     register_.remove(freed.place);
     const cl::Buffer last_reference{std::move(freed.buffer)};
     factory_.released(freed);
@@ -68,6 +70,10 @@ class cl_buffer_driver : public cl_driver {
   }
 
   static const cl::Buffer& device(memory& of) noexcept { return of.buffer; }
+
+  [[nodiscard]] cl_sub_buffers::handle sub_buffer(cl_mem whole, cl_buffer_region part) {
+    return sub_buffers_.get(*this, whole, part);
+  }
 
   static void admit(memory& of, side holder, access_mode mode) {
     check_access(of.flags, holder, mode);
@@ -167,6 +173,7 @@ class cl_buffer_driver : public cl_driver {
 
   cl_buffer_factory factory_;
   cl_buffer_register register_;
+  cl_sub_buffers sub_buffers_;
 };
 
 static_assert(driver<cl_buffer_driver>);
