@@ -77,6 +77,9 @@ check_cuda12() {
   mkdir -p build/toolchains
   timeout 600 build/conda/cuda12/bin/nvcc -std=c++20 -Werror all-warnings -Iinclude \
     -x cu -c $programs/cuda.cpp -o build/toolchains/cuda12.o
+  # CUDA 13 no longer builds for the GPUs that are too old for a channel.
+  test/support/must-not-compile seam_channels_need_sm_70 build/conda/cuda12/bin/nvcc -std=c++20 \
+    -arch=sm_60 -Iinclude -cubin test/channel/kernels.cu -o build/toolchains/channel.cubin
 }
 
 check_icpx() {

@@ -12,7 +12,13 @@ elseif(TARGET seam::hip AND SEAM_HIPCC)
   add_test(NAME channel_hip.compiles
            COMMAND ${SEAM_HIPCC} -std=c++20 --offload-arch=gfx90a -I${PROJECT_SOURCE_DIR}/include
                    -c -x hip ${CMAKE_CURRENT_SOURCE_DIR}/kernels.cu -o kernels.hip.o)
-  set_tests_properties(channel_hip.compiles PROPERTIES LABELS "extended;compile_fail")
+  # This GPU has another clock. ROCm 5.2 has no device library for it, so nothing is linked.
+  add_test(NAME channel_hip.compiles_gfx1100
+           COMMAND ${SEAM_HIPCC} -std=c++20 --offload-arch=gfx1100 -nogpulib --cuda-device-only
+                   -I${PROJECT_SOURCE_DIR}/include
+                   -S -x hip ${CMAKE_CURRENT_SOURCE_DIR}/kernels.cu -o kernels.gfx1100.s)
+  set_tests_properties(channel_hip.compiles channel_hip.compiles_gfx1100
+                       PROPERTIES LABELS "extended;compile_fail")
 else()
   seam_add_unbuilt(channel_hip hipcc)
 endif()

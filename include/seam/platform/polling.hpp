@@ -15,8 +15,18 @@
 // AMD GPU the compiler's atomics have system scope already.
 namespace seam::detail {
 
-SEAM_DETAIL_ANYWHERE inline std::uint64_t load_acquire(const std::byte* word) noexcept {
-#if defined(__CUDA_ARCH__)
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 700
+// Older GPUs have no acquire or release. This is defined nowhere, so that its name is the error
+// message of a kernel that needs them. A static_assert would also refuse a channel on the host.
+extern "C" __attribute__((device)) std::uint64_t
+seam_channels_need_sm_70_or_later_so_compile_this_kernel_for_a_newer_arch();
+#endif
+
+SEAM_DETAIL_ANYWHERE inline std::uint64_t load_acquire(
+    [[maybe_unused]] const std::byte* word) noexcept {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 700
+  return seam_channels_need_sm_70_or_later_so_compile_this_kernel_for_a_newer_arch();
+#elif defined(__CUDA_ARCH__)
   std::uint64_t value;
   asm volatile("ld.acquire.sys.u64 %0, [%1];" : "=l"(value) : "l"(word) : "memory");
   return value;
@@ -25,11 +35,23 @@ SEAM_DETAIL_ANYWHERE inline std::uint64_t load_acquire(const std::byte* word) no
 #endif
 }
 
-SEAM_DETAIL_ANYWHERE inline void store_release(std::byte* word, std::uint64_t value) noexcept {
-#if defined(__CUDA_ARCH__)
+SEAM_DETAIL_ANYWHERE inline void store_release([[maybe_unused]] std::byte* word,
+                                               [[maybe_unused]] std::uint64_t value) noexcept {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 700
+  seam_channels_need_sm_70_or_later_so_compile_this_kernel_for_a_newer_arch();
+#elif defined(__CUDA_ARCH__)
   asm volatile("st.release.sys.u64 [%0], %1;" : : "l"(word), "l"(value) : "memory");
 #else
   __atomic_store_n(reinterpret_cast<std::uint64_t*>(word), value, __ATOMIC_RELEASE);
+#endif
+}
+
+/// A store that is never torn, and that orders nothing.
+SEAM_DETAIL_ANYWHERE inline void store_relaxed(std::byte* word, std::uint64_t value) noexcept {
+#if defined(__CUDA_ARCH__)
+  asm volatile("st.volatile.u64 [%0], %1;" : : "l"(word), "l"(value) : "memory");
+#else
+  __atomic_store_n(reinterpret_cast<std::uint64_t*>(word), value, __ATOMIC_RELAXED);
 #endif
 }
 
@@ -50,6 +72,12 @@ SEAM_DETAIL_ANYWHERE inline std::uint64_t clock_ns() noexcept {
   return time;
 #elif defined(__HIP_DEVICE_COMPILE__) && __clang_major__ >= 19
   return __builtin_readsteadycounter() * 10;  // Taken to count at 100 MHz.
+#elif defined(__HIP_DEVICE_COMPILE__) && (defined(__GFX11__) || defined(__GFX12__))
+  // These GPUs have no s_memrealtime, and give the same counter in answer to a message.
+  std::uint64_t ticks;
+  asm volatile("s_sendmsg_rtn_b64 %0, sendmsg(MSG_RTN_GET_REALTIME)\n\ts_waitcnt lgkmcnt(0)"
+               : "=s"(ticks));
+  return ticks * 10;
 #elif defined(__HIP_DEVICE_COMPILE__)
   return __builtin_amdgcn_s_memrealtime() * 10;
 #else
