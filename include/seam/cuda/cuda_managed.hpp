@@ -8,6 +8,7 @@
 
 #include <seam/core/driver.hpp>
 #include <seam/cuda/cuda_api.hpp>
+#include <seam/runtime/api_allocation.hpp>
 #include <seam/runtime/stream_driver.hpp>
 #include <seam/runtime/stream_policy.hpp>
 
@@ -16,9 +17,15 @@ namespace seam {
 /// The driver of `cuda_managed`. It uses only public parts, so it is a model for other policies.
 class cuda_managed_driver : public stream_driver<cuda_api> {
   /// @cond INTERNAL
+  static std::byte* allocate_managed(std::size_t bytes) {
+    void* start = nullptr;
+    cuda_api::check(cudaMallocManaged(&start, bytes), "cudaMallocManaged", bytes);
+    return static_cast<std::byte*>(start);
+  }
+
  public:
   struct memory {
-    owned_device_memory<cuda_api> storage;
+    api_allocation<cuda_api, &allocate_managed, &cuda_api::free_device> storage;
     std::byte* start = nullptr;
   };
 
@@ -40,9 +47,8 @@ class cuda_managed_driver : public stream_driver<cuda_api> {
   [[nodiscard]] memory allocate(const allocation_request& request) const {
     const auto inside = enter();
     std::size_t room = request.bytes + (request.alignment > 256 ? request.alignment : 0);
-    void* base = nullptr;
-    cuda_api::check(cudaMallocManaged(&base, room), "cudaMallocManaged", room);
-    memory made{{place(), static_cast<std::byte*>(base)}};
+    memory made{{place(), room}};
+    void* base = made.storage.get();
     made.start = static_cast<std::byte*>(std::align(request.alignment, request.bytes, base, room));
     return made;
   }

@@ -65,10 +65,11 @@ using owned_stream = api_handle<Api, typename Api::stream, &Api::destroy_stream>
 /// An event that is destroyed with this.
 template <class Api>
 using owned_event = api_handle<Api, typename Api::event, &Api::destroy_event>;
-/// Device or managed memory that is freed with this.
+/// Existing device or managed memory that is freed with this. To allocate, use `api_allocation`,
+/// whose memory can be used again beside a channel.
 template <class Api>
 using owned_device_memory = api_handle<Api, std::byte*, &Api::free_device, true>;
-/// Pinned memory that is freed with this.
+/// Existing pinned memory that is freed with this.
 template <class Api>
 using owned_pinned_memory = api_handle<Api, std::byte*, &Api::free_pinned, true>;
 

@@ -6,6 +6,7 @@
 #include <span>
 #include <utility>
 
+#include <seam/runtime/api_allocation.hpp>
 #include <seam/runtime/api_handle.hpp>
 #include <seam/runtime/stream_api.hpp>
 #include <seam/runtime/stream_fence.hpp>
@@ -22,7 +23,7 @@ class stream_link {
  public:
   using address = std::byte*;
   using event = stream_fence<Api>;
-  using pinned_memory = owned_pinned_memory<Api>;
+  using pinned_memory = pinned_allocation<Api>;
 
   class endpoint {
    public:
@@ -44,7 +45,7 @@ class stream_link {
 
     [[nodiscard]] pinned_memory allocate_pinned(std::size_t bytes) const {
       const scope inside{place_};
-      return {place_, Api::allocate_pinned(bytes)};
+      return {place_, bytes};
     }
 
    private:

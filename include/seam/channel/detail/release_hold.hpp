@@ -20,13 +20,26 @@ struct held_release {
   held_release* next = nullptr;
 };
 
+/// Held memory of one kind, which later requests may take. See `reusable`.
+struct held_shelf : held_release {
+  const void* kind = nullptr;
+};
+
 struct held_releases {
   static constexpr const char* name = "held releases";
   std::mutex mutex;
   std::size_t holds = 0;
   held_release* first = nullptr;
+  held_release* shelves = nullptr;  // Each is a `held_shelf`.
   std::atomic<std::size_t> calls_under_way{0};
 };
+
+/// Whether any release is waiting for the last hold to end.
+inline bool has_held_releases() noexcept {
+  held_releases& all = process_wide<held_releases>();
+  const std::lock_guard lock{all.mutex};
+  return all.first != nullptr || all.shelves != nullptr;
+}
 
 /// Runs `call`, which waits for the device, unless there is a hold. If there is, it runs `instead`
 /// under the lock.
@@ -97,21 +110,26 @@ class release_hold {
   release_hold& operator=(const release_hold&) = delete;
 
   ~release_hold() {
-    held_release* due = nullptr;
-    {
-      const std::lock_guard lock{all_.mutex};
-      if (--all_.holds == 0 && !kernel_remains_) due = std::exchange(all_.first, nullptr);
-    }
-    while (due != nullptr) {
-      held_release* const each = std::exchange(due, due->next);
-      each->run(each);
-    }
+    std::unique_lock lock{all_.mutex};
+    if (--all_.holds != 0 || kernel_remains_) return;
+    held_release* const releases = std::exchange(all_.first, nullptr);
+    held_release* const shelves = std::exchange(all_.shelves, nullptr);
+    lock.unlock();
+    run_all(releases);
+    run_all(shelves);
   }
 
   /// Says that the kernel has not returned, so that the releases are left to the next hold.
   void kernel_remains() noexcept { kernel_remains_ = true; }
 
  private:
+  static void run_all(held_release* due) noexcept {
+    while (due != nullptr) {
+      held_release* const each = std::exchange(due, due->next);
+      each->run(each);
+    }
+  }
+
   held_releases& all_ = process_wide<held_releases>();
   bool kernel_remains_ = false;
 };

@@ -8,6 +8,7 @@
 
 #include <seam/cuda/cuda_api.hpp>
 #include <seam/cuda/detail/check.hpp>
+#include <seam/runtime/api_allocation.hpp>
 #include <seam/runtime/api_handle.hpp>
 #include <seam/runtime/detail/pinned_channel.hpp>
 #include <seam/runtime/detail/replicating_driver.hpp>
@@ -60,8 +61,7 @@ class cuda_pinned_driver : public replicating_driver<cuda_api> {
   [[nodiscard]] channel_memory allocate_channel(const channel_layout& layout) const {
     const auto inside = enter();
     reserve_streams<cuda_api>(place());
-    return pinned_channel<cuda_api>({place(), cuda_api::allocate_pinned(layout.total_bytes())},
-                                    layout);
+    return pinned_channel<pinned_allocation<cuda_api>>(place(), layout);
   }
 
   void deallocate(memory& freed) noexcept {
@@ -121,12 +121,12 @@ class cuda_pinned_driver : public replicating_driver<cuda_api> {
   }
 
   std::byte* relay() {
-    if (relay_.get() == nullptr) relay_ = {place(), cuda_api::allocate_device(relay_bytes)};
+    if (relay_.get() == nullptr) relay_ = {place(), relay_bytes};
     return relay_.get();
   }
 
   std::mutex mutex_;  // Keeps the calls of one copy together on the stream. None of them waits.
-  owned_device_memory<cuda_api> relay_;
+  device_allocation<cuda_api> relay_;
 };
 
 }  // namespace seam::detail

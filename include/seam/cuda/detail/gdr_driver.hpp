@@ -14,6 +14,7 @@
 #include <seam/cuda/detail/gdr_block.hpp>
 #include <seam/cuda/detail/vulkan_heap.hpp>
 #include <seam/cuda/gdr_options.hpp>
+#include <seam/runtime/api_allocation.hpp>
 #include <seam/runtime/detail/pinned_channel.hpp>
 #include <seam/runtime/detail/replicating_driver.hpp>
 
@@ -82,8 +83,7 @@ class gdr_driver : public replicating_driver<cuda_api> {
     }
     reserve_streams<cuda_api>(place());
     const auto requests = gdr_block::make(heap_, place(), {.bytes = layout.device_inbox_bytes()});
-    owned_pinned_memory<cuda_api> pinned{place(),
-                                         cuda_api::allocate_pinned(layout.host_inbox_bytes())};
+    pinned_allocation<cuda_api> pinned{place(), layout.host_inbox_bytes()};
     std::byte* const replies = pinned.get();
     std::pair both{requests, std::move(pinned)};
     return {.owner = std::make_shared<decltype(both)>(std::move(both)),

@@ -15,6 +15,7 @@
 #include <seam/hip/detail/hip_mode.hpp>
 #include <seam/hip/hip_api.hpp>
 #include <seam/hip/hip_options.hpp>
+#include <seam/runtime/api_allocation.hpp>
 #include <seam/runtime/detail/pinned_channel.hpp>
 #include <seam/runtime/detail/replicating_driver.hpp>
 
@@ -53,15 +54,11 @@ class hip_driver : public replicating_driver<hip_api> {
     return alias(std::move(made), request.bytes);
   }
 
-  /// Coherent, whatever `HIP_HOST_COHERENT` says: other memory is shared only between kernels.
   [[nodiscard]] channel_memory allocate_channel(const channel_layout& layout) const {
     const auto inside = enter();
     reserve_streams<hip_api>(place());
-    void* start = nullptr;
-    check_hip(hipHostMalloc(&start, layout.total_bytes(),
-                            hipHostMallocPortable | hipHostMallocMapped | hipHostMallocCoherent),
-              "hipHostMalloc", layout.total_bytes());
-    return pinned_channel<hip_api>({place(), static_cast<std::byte*>(start)}, layout);
+    using allocation = api_allocation<hip_api, &allocate_coherent, &hip_api::free_pinned>;
+    return pinned_channel<allocation>(place(), layout);
   }
 
   /// `hipFree` waits for the device, and programs come to rely on that, so an alias waits too.
@@ -111,6 +108,14 @@ class hip_driver : public replicating_driver<hip_api> {
   }
 
  private:
+  /// Coherent, whatever `HIP_HOST_COHERENT` says: other memory is shared only between kernels.
+  static std::byte* allocate_coherent(std::size_t bytes) {
+    constexpr unsigned flags = hipHostMallocPortable | hipHostMallocMapped | hipHostMallocCoherent;
+    void* start = nullptr;
+    check_hip(hipHostMalloc(&start, bytes, flags), "hipHostMalloc", bytes);
+    return static_cast<std::byte*>(start);
+  }
+
   [[nodiscard]] bool is_device_memory(const void* address) const {
     const auto inside = enter();
     return hip_api::kind_of(address, 1) == memory_kind::device;

@@ -3,10 +3,10 @@
 #include <array>
 #include <cstddef>
 #include <memory>
-#include <utility>
 
 #include <seam/channel/detail/channel_memory.hpp>
 #include <seam/channel/detail/release_hold.hpp>
+#include <seam/runtime/api_allocation.hpp>
 #include <seam/runtime/api_handle.hpp>
 #include <seam/runtime/detail/runtime_exit.hpp>
 
@@ -22,11 +22,11 @@ void reserve_streams(const typename Api::place& place) {
   });
 }
 
-/// A channel with both inboxes in `memory`: pinned memory, which kernels know by the host's
-/// address.
-template <stream_api Api>
-channel_memory pinned_channel(owned_pinned_memory<Api> memory, const channel_layout& layout) {
-  const auto owner = std::make_shared<owned_pinned_memory<Api>>(std::move(memory));
+/// A channel with both inboxes in one `api_allocation` of pinned memory, which kernels know by the
+/// host's address. Needs a scope.
+template <class Allocation, class Place>
+channel_memory pinned_channel(const Place& place, const channel_layout& layout) {
+  const auto owner = std::make_shared<Allocation>(place, layout.total_bytes());
   channel_memory made = channel_memory::at(owner->get(), layout, owner);
   made.frees_wait = true;
   made.unmapped = &runtimes_closed;

@@ -6,7 +6,7 @@
 #include <seam/core/detail/heap_storage.hpp>
 #include <seam/core/driver.hpp>
 #include <seam/core/size.hpp>
-#include <seam/runtime/api_handle.hpp>
+#include <seam/runtime/api_allocation.hpp>
 
 namespace seam::detail {
 
@@ -32,12 +32,12 @@ struct replica {
   [[nodiscard]] bool aliased() const noexcept { return host == device; }
 
   void add_device_storage(const typename Api::place& place, const allocation_request& request) {
-    device_storage_ = {place, Api::allocate_device(padded_size(request))};
+    device_storage_ = {place, padded_size(request)};
     device = aligned_up(device_storage_.get(), request.alignment);
   }
 
   void add_pinned_storage(const typename Api::place& place, const allocation_request& request) {
-    pinned_storage_ = {place, Api::allocate_pinned(padded_size(request))};
+    pinned_storage_ = {place, padded_size(request)};
     host = aligned_up(pinned_storage_.get(), request.alignment);
     pinned = true;
   }
@@ -53,8 +53,8 @@ struct replica {
   }
 
  private:
-  owned_device_memory<Api> device_storage_;
-  owned_pinned_memory<Api> pinned_storage_;
+  device_allocation<Api> device_storage_;
+  pinned_allocation<Api> pinned_storage_;
   std::unique_ptr<std::byte, free_on_heap> pageable_storage_;
 };
 
