@@ -2,6 +2,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <optional>
+#include <set>
 #include <span>
 #include <string_view>
 #include <tuple>
@@ -71,6 +72,8 @@ using rigs = std::tuple<cuda_rig<cuda_gdr>, cuda_rig<cuda_pinned>>;
 }  // namespace seam::test::channels
 
 #include "cases.hpp"
+#include "loss_cases.hpp"
+#include "reuse_cases.hpp"
 #include "stream_cases.hpp"
 
 namespace seam::test::channels {
@@ -91,6 +94,52 @@ TEST_CASE("a GPU that reorders mapped writes is refused, for a policy that works
   CHECK_THROWS_WITH((channel<int, int, cuda_gdr>{cuda_gdr::on_device(0), 1}),
                     Catch::Matchers::ContainsSubstring("open it on cuda_pinned"));
   CHECK_NOTHROW((channel<int, int, cuda_pinned>{cuda_pinned::on_device(0), 1}));
+}
+
+TEST_CASE("a GPU with a watchdog is refused, unless the user knows better", "[channel]") {
+  const standin::scoped_machine display{{.kernel_time_limit = true}};
+  const pool pooled{cuda_gdr::on_device(0)};
+  CHECK_THROWS_AS((channel<int, int, pool<cuda_gdr>>{pooled, 1}), unsupported);
+  cuda_rig<cuda_pinned> rig;
+  CHECK_THROWS_WITH(open(rig, 1, plan::echo), Catch::Matchers::ContainsSubstring("watchdog"));
+  channel_options options = patient;
+  options.ignore_watchdog = true;
+  auto line = open(rig, 1, plan::echo, options);
+  CHECK(echoed(line, 1) == 1);
+}
+
+TEST_CASE("a device that is full of held memory says so", "[channel]") {
+  using bytes = buffer<std::byte, cuda_device>;
+  constexpr std::size_t unit = 1 << 16;
+  const standin::scoped_machine tight{{.device_bytes = 16 * unit}};
+  cuda_rig<cuda_pinned> rig;
+  const auto gpu = cuda_device::on_device(0);
+  std::optional line{open(rig, 1, plan::echo)};
+  static_cast<void>(bytes{6 * unit, gpu});
+  CHECK_THROWS_WITH((bytes{11 * unit, gpu}), Catch::Matchers::ContainsSubstring("last channel"));
+  {
+    const bytes with_no_room_to_grow{10 * unit, gpu};
+    const bytes in_a_far_larger_block{unit, gpu};
+  }
+  CHECK(echoed(*line, 1) == 1);
+  line.reset();
+  CHECK_NOTHROW(bytes{16 * unit, gpu});
+}
+
+TEST_CASE("held memory serves only its own device and kind", "[channel]") {
+  cuda_rig<cuda_pinned> rig;
+  const auto line = open(rig, 1, plan::echo);
+  const auto first = cuda_device::on_device(0);
+  const std::set addresses{
+      address_of_new(first, 4096),
+      address_of_new(cuda_device::on_device(1), 4096),
+      address_of_new(cuda_managed::on_device(0), 4096),
+      address_of_new(cuda_pinned::on_device(0), 4096),
+      address_of_new(cuda_gdr::on_device(0), 4096),
+      address_of_new(cuda_gdr::on_device(0, {.coherence = gdr_coherence::force_non_coherent}),
+                     4096)};
+  CHECK(addresses.size() == 6);
+  CHECK(addresses.contains(address_of_new(first, 4096)));
 }
 
 TEST_CASE("held releases are made when the last channel ends", "[channel]") {

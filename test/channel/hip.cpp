@@ -42,6 +42,8 @@ using rigs = std::tuple<hip_channel_rig>;
 }  // namespace seam::test::channels
 
 #include "cases.hpp"
+#include "loss_cases.hpp"
+#include "reuse_cases.hpp"
 #include "stream_cases.hpp"
 
 namespace seam::test::channels {
@@ -73,13 +75,24 @@ TEST_CASE("zero-copy memory is freed beside a kernel", "[channel]") {
   CHECK(echoed(line, 1) == 1);
 }
 
+TEST_CASE("a HIP device with a watchdog is refused", "[channel]") {
+  hip_channel_rig rig;
+  standin::settings().kernel_time_limit = true;
+  CHECK_THROWS_AS(open(rig, 1, plan::echo), unsupported);
+}
+
 TEST_CASE("a lost device is an exception", "[channel]") {
   const testing::reported_errors reported;
   hip_channel_rig rig;
-  auto line = open(rig, 1, std::nullopt);
-  static_cast<void>(line.device_end());
-  standin::lose_device();
-  CHECK_THROWS_WITH(line.receive(), Catch::Matchers::ContainsSubstring("failed with hipError"));
+  {
+    auto line = open(rig, 1, std::nullopt);
+    static_cast<void>(line.device_end());
+    line.send({});
+    standin::lose_device();
+    CHECK_THROWS_WITH(line.receive(), Catch::Matchers::ContainsSubstring("failed with hipError"));
+  }
+  CHECK_THAT(testing::reported_errors::take(),
+             Catch::Matchers::ContainsSubstring("took 1 request"));
 }
 
 #endif

@@ -31,6 +31,7 @@ using rigs = std::tuple<thread_rig>;
 }  // namespace seam::test::channels
 
 #include "cases.hpp"
+#include "loss_cases.hpp"
 
 namespace seam::test::channels {
 
@@ -103,6 +104,19 @@ TEST_CASE("a thread's end outlives its channel and its policy", "[channel]") {
   int request = 0;
   CHECK((end.receive(request) && request == 7));
   CHECK_FALSE(end.receive(request));
+}
+
+TEST_CASE("requests are lost only when the thread has dropped its end too", "[channel]") {
+  const testing::reported_errors reported;
+  std::optional<channel<int, int, host>> line{std::in_place, host{}, 4};
+  std::optional end{line->device_end()};
+  for (int request = 0; request < 3; ++request) line->send(request);
+  line.reset();
+  int request = 0;
+  CHECK(end->receive(request));
+  CHECK(testing::reported_errors::take().empty());
+  end.reset();
+  check_told("2 requests");
 }
 
 TEST_CASE("a thread that drops its end unused never started", "[channel]") {

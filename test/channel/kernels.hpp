@@ -29,7 +29,9 @@ enum class plan : int {
   count,         ///< Answers nothing until the channel is closed, and then says how many it got.
   flood,         ///< Sends for as long as it can.
   echo_batched,  ///< `echo`, by `send_batched`.
-  crowd_echoes   ///< `echo`, but many threads are given the end.
+  crowd_echoes,  ///< `echo`, but many threads are given the end.
+  take_two,      ///< Takes two requests and returns, with no answer.
+  batch_two      ///< Answers two requests by `send_batched`, and returns.
 };
 
 template <class End>
@@ -42,10 +44,12 @@ SEAM_TEST_KERNEL void serve(End& end, plan what) {
   typename End::reply_type total{};
   while (end.receive(each)) {
     ++total.bytes[0];
-    if (what == plan::count) continue;
+    if (what == plan::take_two && total.bytes[0] == 2) return;
+    if (what == plan::count || what == plan::take_two) continue;
     for (unsigned char& byte : each.bytes) ++byte;
-    what == plan::echo_batched ? end.send_batched(each) : end.send(each);
-    if (what == plan::echo_once) return;
+    const bool batches = what == plan::echo_batched || what == plan::batch_two;
+    batches ? end.send_batched(each) : end.send(each);
+    if (what == plan::echo_once || (what == plan::batch_two && total.bytes[0] == 2)) return;
   }
   if (what == plan::count) end.send(total);
 }

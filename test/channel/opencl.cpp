@@ -16,7 +16,7 @@
 namespace seam::test::channels {
 
 inline constexpr const char* kernels = R"(
-  enum { ECHO, ECHO_ONCE, COUNT, FLOOD, ECHO_BATCHED };
+  enum { ECHO, ECHO_ONCE, COUNT, FLOOD, ECHO_BATCHED, CROWD_ECHOES, TAKE_TWO, BATCH_TWO };
 
   kernel void serve_alone(global seam_channel* line, int plan) {
     seam_channel_end end = seam_channel_open(line);
@@ -28,11 +28,12 @@ inline constexpr const char* kernels = R"(
     }
     while (seam_channel_receive(&end, each, sizeof each)) {
       ++total[0];
-      if (plan == COUNT) continue;
+      if (plan == TAKE_TWO && total[0] == 2) return;
+      if (plan == COUNT || plan == TAKE_TWO) continue;
       for (int i = 0; i < 67; ++i) ++each[i];
-      (plan == ECHO_BATCHED ? seam_channel_send_batched(&end, each, sizeof each)
-                            : seam_channel_send(&end, each, sizeof each));
-      if (plan == ECHO_ONCE) return;
+      (plan == ECHO_BATCHED || plan == BATCH_TWO ? seam_channel_send_batched(&end, each, sizeof each)
+                                                 : seam_channel_send(&end, each, sizeof each));
+      if (plan == ECHO_ONCE || (plan == BATCH_TWO && total[0] == 2)) return;
     }
     if (plan == COUNT) seam_channel_send(&end, total, sizeof total);
   }
@@ -89,6 +90,7 @@ using rigs = std::tuple<svm_rig>;
 }  // namespace seam::test::channels
 
 #include "cases.hpp"
+#include "loss_cases.hpp"
 
 namespace seam::test::channels {
 

@@ -31,6 +31,8 @@ concept channel_backend =
 /// Launch one kernel with `device_end()` on the policy's queue. One host thread at a time may use
 /// the channel. A call that finds no room or no reply throws `channel_error` if the kernel is not
 /// there to answer, and `error` if it faulted; the replies that it sent before are delivered first.
+/// Requests that the kernel never took are counted in that `channel_error`. If none is thrown, the
+/// error handler is given one when the channel and its kernel have both ended.
 template <channel_message Request, channel_message Reply, backend B>
 class channel {
   static_assert(channel_backend<B>,
@@ -53,7 +55,8 @@ class channel {
   /// Each queue holds `depth` messages.
   /// @throws std::invalid_argument unless `depth` is from 1 to `max_depth` and the time limits are
   ///         positive.
-  /// @throws unsupported if the policy's memory does not allow it, naming one that does.
+  /// @throws unsupported if the policy's memory does not allow it, naming one that does, or if
+  ///         the GPU has a watchdog that would end the kernel.
   /// @throws out_of_memory, error
   channel(const B& policy, size_arg depth, const channel_options& options = {})
       : state_{detail::make_shared_in_process<state>(policy, lay_out(depth, options), options)} {}
@@ -67,8 +70,9 @@ class channel {
   /// `channel_options::host_timeout`, it tells the error handler and leaves the memory allocated.
   ~channel() = default;
 
-  /// The kernel's argument. On CUDA and HIP, the memory that seam frees from now on is not given
-  /// back until the process's last channel is destroyed, because that would wait for the kernel.
+  /// The kernel's argument. On CUDA and HIP, the memory that seam frees from now on is kept for its
+  /// later allocations until the process's last channel is destroyed, because a free would wait for
+  /// the kernel.
   /// @throws unsupported while the queue is being captured.
   /// @throws error
   [[nodiscard]] device_end_type device_end() {

@@ -36,6 +36,7 @@ struct owns_nothing {
 /// It holds its position in both queues, so hand it on by reference. The first thread to use it
 /// owns the channel: in every other thread, and in any later kernel, each call returns false.
 /// So it does once a wait has passed `channel_options::kernel_timeout`, or a send has failed.
+/// A CUDA kernel that uses it must be compiled for sm_70 or later.
 template <channel_message Request, channel_message Reply, class Owner = detail::owns_nothing>
 class channel_end {
  public:
@@ -45,24 +46,27 @@ class channel_end {
   /// Waits for the next request. False if the channel is closed and has none left.
   [[nodiscard]] SEAM_DETAIL_ANYWHERE bool receive(Request& request) noexcept {
     const std::byte* const slot = wait_for_request();
-    if (slot != nullptr) detail::read_slot(request, slot);
-    return slot != nullptr;
+    if (slot == nullptr) return false;
+    detail::read_slot(request, slot);
+    port_.note_progress();
+    return true;
   }
 
   /// Waits for room, and sends. False if the channel is closed and has no room left.
   SEAM_DETAIL_ANYWHERE bool send(const Reply& reply) noexcept {
-    if (!send_batched(reply)) return false;
+    if (!write_reply(reply)) return false;
     publish();
+    port_.note_progress();
     return true;
   }
 
-  /// `send`, but the host sees the reply only once the kernel runs out of requests or of room, or
-  /// calls `send`, so do not return before. A backlog then costs one trip across the bus, and not
-  /// one for each reply.
+  /// `send`, but the host sees the reply only once the kernel runs out of requests or of room,
+  /// calls `send`, or returns. A backlog then costs one trip across the bus, and not one for each
+  /// reply.
   SEAM_DETAIL_ANYWHERE bool send_batched(const Reply& reply) noexcept {
-    std::byte* const slot = wait_for_room();
-    if (slot != nullptr) detail::write_slot(slot, reply);
-    return slot != nullptr;
+    if (!write_reply(reply)) return false;
+    port_.note_progress();
+    return true;
   }
 
 #if defined(__CUDACC__) || defined(__HIP__)
@@ -75,6 +79,7 @@ class channel_end {
     const std::byte* const slot = found;
     if (slot != nullptr) detail::read_slot(request, slot, rank(), block_size());
     __syncthreads();
+    if (slot != nullptr && rank() == 0) port_.note_progress();
     return slot != nullptr;
   }
 
@@ -86,7 +91,10 @@ class channel_end {
     std::byte* const slot = found;
     if (slot != nullptr) detail::write_slot(slot, reply, rank(), block_size());
     __syncthreads();
-    if (slot != nullptr && rank() == 0) publish();
+    if (slot != nullptr && rank() == 0) {
+      publish();
+      port_.note_progress();
+    }
     return slot != nullptr;
   }
 #endif
@@ -116,6 +124,12 @@ class channel_end {
 
   SEAM_DETAIL_ANYWHERE std::byte* wait_for_room() noexcept {
     return wait_for<awaited::room>() ? port_.take_room() : nullptr;
+  }
+
+  SEAM_DETAIL_ANYWHERE bool write_reply(const Reply& reply) noexcept {
+    std::byte* const slot = wait_for_room();
+    if (slot != nullptr) detail::write_slot(slot, reply);
+    return slot != nullptr;
   }
 
   SEAM_DETAIL_ANYWHERE void publish() noexcept {

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <cstddef>
+#include <string>
+
 #include <seam/core/error.hpp>
 #include <seam/platform/type_identity.hpp>
 
@@ -9,7 +12,7 @@ namespace seam {
 enum class channel_failure : unsigned char {
   closed,         ///< The channel is closed, and every reply has been received.
   never_started,  ///< No kernel has used the device end.
-  returned,       ///< The kernel has returned, though the channel is open.
+  returned,       ///< The kernel has returned, with the channel open or requests left.
   no_request,     ///< The kernel gave up waiting for a request.
   no_room,        ///< A reply found no room in time, or none after `close`, and was dropped.
   wrong_size,     ///< An OpenCL kernel's message is not the size of the host's.
@@ -26,8 +29,9 @@ constexpr const char* explain(channel_failure failure) noexcept {
       return "no kernel has used the channel; pass device_end() to one, check that its launch "
              "succeeded, and raise channel_options::host_timeout if earlier work holds it up";
     case channel_failure::returned:
-      return "the channel's kernel has returned, or is not on the policy's queue; launch it there, "
-             "and let it loop until receive returns false";
+      return "the channel's kernel has returned, or is not on the policy's queue; launch it on the "
+             "queue() that you get after opening the channel, and let it loop until receive "
+             "returns false";
     case channel_failure::no_request:
       return "the channel's kernel gave up waiting for a request; raise channel_options::"
              "kernel_timeout, or look for a call that waited for the kernel: a wait for its queue "
@@ -45,20 +49,30 @@ constexpr const char* explain(channel_failure failure) noexcept {
          "is only slow";
 }
 
+inline std::string explain(channel_failure failure, std::size_t lost_requests) {
+  if (lost_requests == 0) return explain(failure);
+  return "the kernel never took " + std::to_string(lost_requests) +
+         (lost_requests == 1 ? " request that was sent: " : " requests that were sent: ") +
+         explain(failure);
+}
+
 }  // namespace detail
 
 /// A channel's kernel is not there to answer. One that faulted gives the driver's `error` instead.
 class [[gnu::visibility("default")]] channel_error : public error {
  public:
   /// The message says what happened, and what to do about it.
-  explicit channel_error(channel_failure what_happened)
-      : error{detail::explain(what_happened)}, failure_{what_happened} {}
+  explicit channel_error(channel_failure what_happened, std::size_t lost = 0)
+      : error{detail::explain(what_happened, lost)}, failure_{what_happened}, lost_{lost} {}
 
   /// What happened.
   [[nodiscard]] channel_failure failure() const noexcept { return failure_; }
+  /// How many requests the kernel never took. They are the last ones that were sent.
+  [[nodiscard]] std::size_t lost_requests() const noexcept { return lost_; }
 
  private:
   channel_failure failure_;
+  std::size_t lost_;
 };
 
 namespace detail {

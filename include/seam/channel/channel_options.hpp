@@ -18,6 +18,9 @@ struct channel_options {
   std::chrono::duration<double> host_timeout{10.0};
   /// What the host does meanwhile.
   channel_wait wait = channel_wait::back_off;
+  /// Opens the channel even on a GPU whose watchdog ends long kernels, as a display's does. Set it
+  /// only if the kernel returns within that limit: the watchdog ruins the process's use of the GPU.
+  bool ignore_watchdog = false;
 };
 
 }  // namespace seam

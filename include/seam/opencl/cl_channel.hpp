@@ -52,12 +52,21 @@ seam_channel_end seam_channel_open(global seam_channel* line) {
   return end;
 }
 
+ulong seam_status(private seam_channel_end* end) {
+  return end->sent | (ulong)end->received << 24 | (ulong)end->state << 48;
+}
+
+// The host reads this word once the kernel has gone, which may be before its next announcement.
+void seam_note_progress(private seam_channel_end* end) {
+  atomic_store_explicit((global atomic_ulong*)(end->inbox + 136), seam_status(end),
+                        memory_order_relaxed, SEAM_SCOPE);
+}
+
 void seam_announce(private seam_channel_end* end, uint state) {
   end->state = state;
   end->has_news = 0;
-  atomic_store_explicit((global atomic_ulong*)end->outbox,
-                        end->sent | (ulong)end->received << 24 | (ulong)state << 48,
-                        memory_order_release, SEAM_SCOPE);
+  atomic_store_explicit((global atomic_ulong*)end->outbox, seam_status(end), memory_order_release,
+                        SEAM_SCOPE);
 }
 
 ulong seam_load(global void* word) {
@@ -105,6 +114,7 @@ bool seam_channel_receive(private seam_channel_end* end, private void* request, 
   const ulong slot = seam_take_slot(end, false, bytes);
   if (slot == 0) return false;
   for (size_t i = 0; i < bytes; ++i) ((private uchar*)request)[i] = end->inbox[slot + i];
+  seam_note_progress(end);
   return true;
 }
 
@@ -113,6 +123,7 @@ bool seam_channel_send_batched(private seam_channel_end* end, private const void
   const ulong slot = seam_take_slot(end, true, bytes);
   if (slot == 0) return false;
   for (size_t i = 0; i < bytes; ++i) end->outbox[slot + i] = ((private const uchar*)reply)[i];
+  seam_note_progress(end);
   return true;
 }
 
@@ -144,6 +155,7 @@ bool seam_channel_group_receive(private seam_channel_end* end, local ulong* shar
     ((local uchar*)request)[i] = end->inbox[slot + i];
   }
   barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+  if (slot != 0 && seam_rank() == 0) seam_note_progress(end);
   return slot != 0;
 }
 
@@ -154,15 +166,19 @@ bool seam_channel_group_send(private seam_channel_end* end, local ulong* shared,
     end->outbox[slot + i] = ((local const uchar*)reply)[i];
   }
   barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
-  if (slot != 0 && seam_rank() == 0) seam_announce(end, SEAM_OPEN);
+  if (slot != 0 && seam_rank() == 0) {
+    seam_note_progress(end);
+    seam_announce(end, SEAM_OPEN);
+  }
   return slot != 0;
 }
 )";
 
 // The numbers that the source above spells out.
 static_assert(sizeof(detail::cl_channel_header) == 128 && detail::inbox_owner_offset == 128 &&
-              detail::inbox_header_bytes == 256 && detail::slot_alignment == 64 &&
-              detail::count_bits == 24 && detail::first_count == 0xFFFFFF - 99 &&
+              detail::inbox_progress_offset == 136 && detail::inbox_header_bytes == 256 &&
+              detail::slot_alignment == 64 && detail::count_bits == 24 &&
+              detail::first_count == 0xFFFFFF - 99 &&
               static_cast<int>(detail::port_state::wrong_size) == 5);
 
 /// Sets a `global seam_channel*` argument to the end of a channel on `cl_svm`.

@@ -17,6 +17,9 @@ namespace seam::detail {
 inline constexpr std::size_t inbox_alignment = 128;
 /// Where the device's inbox has the word by which one thread takes the device end for itself.
 inline constexpr std::size_t inbox_owner_offset = inbox_alignment;
+/// Where the device's inbox has the kernel's counts, which it notes after every message. A kernel
+/// can return without publishing them, so the host reads them here once it has gone.
+inline constexpr std::size_t inbox_progress_offset = inbox_owner_offset + 8;
 inline constexpr std::size_t inbox_header_bytes = 2 * inbox_alignment;
 /// A slot is a whole number of these, so that no two share a CPU's cache line.
 inline constexpr std::size_t slot_alignment = 64;
@@ -64,6 +67,8 @@ struct channel_memory {
   bool frees_wait = false;
   /// If given: whether the process is exiting, and the API has taken the memory away.
   bool (*unmapped)() noexcept = nullptr;
+
+  [[nodiscard]] bool is_unmapped() const noexcept { return unmapped != nullptr && unmapped(); }
 
   /// Both inboxes in one allocation, which has the same address on both sides.
   static channel_memory at(std::byte* start, const channel_layout& layout,

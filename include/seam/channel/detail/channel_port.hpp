@@ -21,6 +21,11 @@ inline constexpr std::uint32_t count_mask = (1U << count_bits) - 1;
 /// Counts start just short of their wrap, so that every program and every test crosses it early.
 inline constexpr std::uint32_t first_count = count_mask - 99;
 
+/// How many messages lie between two counts.
+constexpr std::uint32_t count_between(std::uint32_t earlier, std::uint32_t later) noexcept {
+  return (later - earlier) & count_mask;
+}
+
 /// All that one side tells the other. It travels as one word, so it is never seen half written.
 struct port_status {
   std::uint32_t sent = first_count;
@@ -90,6 +95,11 @@ class channel_port {
   }
 
   [[nodiscard]] const std::byte* inbox() const noexcept { return inbox_; }
+
+  /// For the device's side. It orders nothing, and so waits for no trip across the bus.
+  SEAM_DETAIL_ANYWHERE void note_progress() const noexcept {
+    store_relaxed(inbox_ + inbox_progress_offset, own_.word());
+  }
 
   /// For the device's side: true for the first caller among all copies of this port.
   [[nodiscard]] SEAM_DETAIL_ANYWHERE bool become_owner() const noexcept {

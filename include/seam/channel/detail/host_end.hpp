@@ -7,6 +7,7 @@
 #include <cstring>
 #include <memory>
 #include <optional>
+#include <string>
 
 #include <seam/channel/channel_error.hpp>
 #include <seam/channel/channel_options.hpp>
@@ -14,6 +15,7 @@
 #include <seam/channel/detail/channel_port.hpp>
 #include <seam/channel/detail/kernel_watch.hpp>
 #include <seam/channel/detail/release_hold.hpp>
+#include <seam/channel/detail/request_account.hpp>
 #include <seam/core/basic_policy.hpp>
 #include <seam/core/error_handler.hpp>
 #include <seam/platform/polling.hpp>
@@ -37,13 +39,17 @@ class host_end {
         layout_{layout},
         timeout_ns_{to_ns(options.host_timeout)},
         spins_{options.wait == channel_wait::spin},
-        memory_{root_driver(policy_).allocate_channel(layout)} {
+        memory_{allocate(policy_, layout, options)} {
     if constexpr (requires { root_driver(policy_).host_resident_kernel(); }) {
       residence_ = root_driver(policy_).host_resident_kernel();
     }
     std::memset(memory_.on_host.requests + inbox_owner_offset, 0, sizeof(unsigned));
     store_release(memory_.on_host.replies, port_status{}.word());
+    store_relaxed(memory_.on_host.requests + inbox_progress_offset, port_status{}.word());
     announce(port_state::open);
+    const auto account = std::make_shared<request_account>(memory_);
+    account_ = account.get();
+    memory_.owner = account;
   }
 
   host_end(const host_end&) = delete;
@@ -102,7 +108,7 @@ class host_end {
   }
 
   void close() noexcept {
-    if (memory_.unmapped == nullptr || !memory_.unmapped()) announce(port_state::closed);
+    if (!memory_.is_unmapped()) announce(port_state::closed);
   }
 
   [[nodiscard]] bool is_closed() const noexcept { return port_.state() == port_state::closed; }
@@ -115,6 +121,20 @@ class host_end {
   /// No status has this word.
   static constexpr std::uint64_t no_word = ~std::uint64_t{0};
 
+  static channel_memory allocate(const B& policy, const channel_layout& layout,
+                                 const channel_options& options) {
+    auto& root = root_driver(policy);
+    if constexpr (requires { root_driver_of<B>::api::has_kernel_time_limit(root.place()); }) {
+      if (!options.ignore_watchdog && root_driver_of<B>::api::has_kernel_time_limit(root.place())) {
+        throw unsupported{
+            "this GPU has a watchdog, which would end a channel's kernel after a few seconds and "
+            "ruin the process's use of the GPU; choose a GPU that drives no display, or set "
+            "channel_options::ignore_watchdog if the kernel returns in time"};
+      }
+    }
+    return root.allocate_channel(layout);
+  }
+
   /// The fence keeps the word from lingering in a write-combining buffer.
   void announce(port_state state) noexcept {
     port_.announce(state);
@@ -124,7 +144,7 @@ class host_end {
   template <awaited What>
   bool wait_for(std::optional<std::uint64_t> patience_ns) {
     if (port_.template has<What>()) return true;
-    if (!end_given_ && !patience_ns) throw channel_error{channel_failure::never_started};
+    if (!end_given_ && !patience_ns) fail(channel_failure::never_started);
     if (memory_.write_combined) store_fence();
     const std::uint64_t start = clock_ns();
     // The time is read before the poll, so a thread that was only descheduled does not give up.
@@ -137,8 +157,8 @@ class host_end {
       if (!spins_) back_off(now - start);
     }
     if (patience_ns) return false;
-    throw channel_error{has_started() ? channel_failure::unresponsive
-                                      : channel_failure::never_started};
+    if (!has_started()) fail(channel_failure::never_started);
+    throw channel_error{channel_failure::unresponsive};
   }
 
   [[nodiscard]] bool has_started() const noexcept {
@@ -154,29 +174,43 @@ class host_end {
     if (now - last_check_ < check_interval_ns) return;
     last_check_ = now;
     returned_ = watch_.has_returned(has_started());
-    if (!returned_ && !has_started() && now - silent_since_ >= timeout_ns_) {
-      throw channel_error{channel_failure::never_started};
-    }
+    if (returned_) return publish_for_kernel();
+    if (!has_started() && now - silent_since_ >= timeout_ns_) fail(channel_failure::never_started);
   }
 
-  void throw_if_gone() const {
+  /// Makes the batched replies visible that the kernel had not published when it returned.
+  void publish_for_kernel() noexcept {
+    port_.refresh();
+    port_status last = port_.other();
+    const std::uint32_t sent = account_->kernel_progress().sent;
+    const std::uint32_t unpublished = count_between(last.sent, sent);
+    if (unpublished == 0 || unpublished > layout_.depth) return;
+    last.sent = sent;
+    store_release(memory_.on_host.replies, last.word());
+  }
+
+  void throw_if_gone() {
     const port_state state = port_.other().state;
-    if (state == port_state::no_request) throw channel_error{channel_failure::no_request};
-    if (state == port_state::no_room) throw channel_error{channel_failure::no_room};
-    if (state == port_state::wrong_size) throw channel_error{channel_failure::wrong_size};
-    if (!returned_) return;
-    if (!has_started()) throw channel_error{channel_failure::never_started};
-    throw channel_error{is_closed() ? channel_failure::closed : channel_failure::returned};
+    if (!returned_ && (state == port_state::absent || state == port_state::open)) return;
+    const std::size_t lost = account_->tell_untaken();
+    const bool ended_well = state == port_state::open && is_closed() && lost == 0;
+    throw channel_error{ended_well ? channel_failure::closed : failure_after(state), lost};
+  }
+
+  [[noreturn]] void fail(channel_failure failure) {
+    throw channel_error{failure, account_->tell_untaken()};
   }
 
   void leave_memory_to_kernel() noexcept {
     *make_permanent<std::shared_ptr<const void>>() = memory_.owner;
     *make_permanent<std::shared_ptr<void>>() = residence_;
     if (hold_) hold_->kernel_remains();
-    report_failure_of([] {
+    report_failure_of([this] {
       throw error{
           "a channel was destroyed, but its queue was still busy after channel_options::"
-          "host_timeout, so its memory is never freed; end the kernel when receive returns false"};
+          "host_timeout, so its memory is never freed; end the kernel when receive returns false. "
+          "Requests that it has yet to take: " +
+          std::to_string(account_->tell_untaken())};
     });
   }
 
@@ -185,6 +219,7 @@ class host_end {
   std::uint64_t timeout_ns_;
   bool spins_;
   channel_memory memory_;
+  request_account* account_ = nullptr;  // It is `memory_.owner`.
   std::optional<release_hold> hold_;
   std::shared_ptr<void> residence_;  // While it lives, the driver knows of the kernel on its queue.
   channel_port<Reply, Request> port_{memory_.on_host.replies, memory_.on_host.requests, layout_};
