@@ -64,6 +64,67 @@ void pooled_memory_is_kept_for_the_consumers_work() {
   CHECK(contents(seen) == counting(256));
 }
 
+/// The consumer names no stream, and drops the tensor with a kernel pending, as PyTorch does.
+template <class Rig, class Other>
+void memory_is_kept_for_an_unknown_stream() {
+  Rig rig;
+  Other consumer;
+  auto seen = counting_buffer(256, consumer.policy);
+  add_to(consumer, seen, 0);
+  consumed_tensor tensor{to_dlpack(counting_buffer(256, rig.policy), {256})};
+  const stall queue{consumer.hold(), stall::briefly};
+  read_into(consumer, tensor, seen);
+  tensor.reset();
+  CHECK(!queue.stalled());
+  buffer<int, policy_t<Rig>> next{256, rig.policy};
+  seam::fill(next, -1);
+  rig.policy.finish();
+  CHECK(contents(seen) == counting(256));
+}
+
+/// `Resident` is a policy that has channels. One counts as running once its end is given out.
+template <class Rig, class Resident>
+void tensors_beside_a_channel() {
+  adapted<Rig, pool> rig;
+  const auto address_of_next = [&] {
+    buffer<int, policy_t<decltype(rig)>> next{256, rig.policy};
+    return static_cast<const void*>(lend(next, read_only).data());
+  };
+  consumed_tensor earlier{to_dlpack(counting_buffer(256, rig.policy), {256})};
+  const void* const address = earlier->dl_tensor.data;
+  auto data = counting_buffer(1024, rig.policy);
+  {
+    channel<int, int, Resident> line{Resident::on_device(0), 1};
+    static_cast<void>(line.device_end());
+    earlier.reset();
+    CHECK(address_of_next() != address);
+    // NOLINTBEGIN(bugprone-use-after-move)
+    CHECK_THROWS_AS(to_dlpack(std::move(data), {1024}), unsupported);
+    CHECK(contents(data) == counting(1024));
+    const consumed_tensor named{
+        to_dlpack(std::move(data), {1024}, {.consumer = rig.policy.queue()})};
+    // NOLINTEND(bugprone-use-after-move)
+  }
+  CHECK(address_of_next() == address);
+}
+
+template <class Rig>
+void a_deleter_leaves_a_capture_whole() {
+  adapted<Rig, pool> rig;
+  Rig other;
+  auto data = counting_buffer(256, other.policy);
+  add_to(other, data, 0);
+  consumed_tensor tensor{to_dlpack(counting_buffer(256, rig.policy), {256})};
+  const reported_errors reported;
+  auto step = capture(other.policy, [&] {
+    add_to(other, data, 1);
+    tensor.reset();
+  });
+  step.launch();
+  CHECK(contents(data) == counting(256, 1));
+  CHECK(reported_errors::take().empty());
+}
+
 template <class Rig>
 void an_import_follows_its_producer_and_outlasts_its_work() {
   Rig rig;

@@ -20,6 +20,24 @@ TEST_CASE("pooled memory is kept for a CUDA consumer's work", "[cuda]") {
   pooled_memory_is_kept_for_the_consumers_work<cuda_device_rig>();
 }
 
+TEST_CASE("memory is kept for a CUDA consumer that names no stream", "[cuda]") {
+  memory_is_kept_for_an_unknown_stream<cuda_device_rig, cuda_device_rig>();
+  memory_is_kept_for_an_unknown_stream<adapted<cuda_device_rig, pool>, cuda_device_rig>();
+  memory_is_kept_for_an_unknown_stream<adapted<cuda_device_rig, checked>, cuda_device_rig>();
+}
+
+TEST_CASE("CUDA tensors are exported and dropped beside a channel", "[cuda]") {
+  tensors_beside_a_channel<cuda_device_rig, cuda_pinned>();
+}
+
+TEST_CASE("a CUDA tensor is dropped during a capture", "[cuda]") {
+  a_deleter_leaves_a_capture_whole<cuda_device_rig>();
+}
+
+TEST_CASE("an import into a CUDA pool outlasts its work", "[cuda]") {
+  an_import_follows_its_producer_and_outlasts_its_work<adapted<cuda_device_rig, pool>>();
+}
+
 TEST_CASE("CUDA tensors are imported", "[cuda]") {
   an_import_follows_its_producer_and_outlasts_its_work<cuda_device_rig>();
   another_devices_tensor_is_refused<cuda_device_rig>();

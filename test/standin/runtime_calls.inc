@@ -204,7 +204,11 @@ error_code API(MallocAsync)(void** address, size_t bytes, stream_t) {
 error_code API(Free)(void* address) {
   return runtime(__func__, effect::completes, [&] {
     bound_context();
-    if (free_synchronizes && address != nullptr) synchronize_device();
+    // A real free waits for the device. Where that is not promised, the stand-in waits only for an
+    // allocation of one byte, which is freed for that wait, so that nothing relies on it by chance.
+    if (address != nullptr && (free_synchronizes || locate(address).bytes == 1)) {
+      synchronize_device();
+    }
     return release(address, space::device);
   });
 }

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <atomic>
-#include <exception>
 #include <functional>
 #include <memory>
 #include <utility>
@@ -20,7 +19,7 @@ using owned_tensor = std::unique_ptr<DLManagedTensorVersioned, call_deleter>;
 ///
 /// A consumer may use the memory on any stream, and drops its tensor without waiting for its
 /// kernels. It may also destroy the stream that it named. So once there has been a consumer, only a
-/// wait for the whole device covers its work.
+/// wait for the whole device covers its work. The exported tensor's deleter makes one itself.
 class shared_memory {
  public:
   shared_memory(owned_tensor exported, std::function<void()> wait_for_device) noexcept
@@ -28,14 +27,6 @@ class shared_memory {
 
   shared_memory(const shared_memory&) = delete;
   shared_memory& operator=(const shared_memory&) = delete;
-
-  ~shared_memory() {
-    try {
-      wait_for_consumers();
-    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
-      // The device is lost, or this is a forked child. Neither has any work left.
-    }
-  }
 
   [[nodiscard]] const DLTensor& layout() const noexcept { return exported_->dl_tensor; }
 

@@ -14,12 +14,15 @@
 
 #include <dlpack/dlpack.h>
 
+#include <seam/channel/detail/release_hold.hpp>
 #include <seam/core/buffer.hpp>
 #include <seam/core/lend.hpp>
 #include <seam/core/size.hpp>
 #include <seam/interop/detail/dlpack_layout.hpp>
 #include <seam/interop/dlpack_device.hpp>
 #include <seam/interop/dlpack_type.hpp>
+#include <seam/platform/fork.hpp>
+#include <seam/runtime/detail/device_wait.hpp>
 
 namespace seam {
 
@@ -74,7 +77,9 @@ namespace detail {
 template <class T, backend B>
 struct dlpack_export {
   static void destroy(DLManagedTensorVersioned* self) noexcept {
-    delete static_cast<dlpack_export*>(self->manager_ctx);
+    auto* const ended = static_cast<dlpack_export*>(self->manager_ctx);
+    if (!ended->unknown_streams) return delete ended;
+    release_or_hold([ended] { delete ended; });
   }
 
   buffer<T, B> memory;
@@ -82,7 +87,26 @@ struct dlpack_export {
   std::vector<std::int64_t> strides;
   device_span<T, B> loan{};
   DLManagedTensorVersioned tensor{};
+  std::shared_ptr<void> unknown_streams{};  // Waits for them, and so is the first to be destroyed.
 };
+
+/// For a consumer that names no stream: an object whose end waits for all the work on the policy's
+/// device, or null if the policy has no such wait. A pool would else reuse the memory at once.
+template <backend B>
+std::shared_ptr<void> wait_for_unknown_streams([[maybe_unused]] const B& policy) {
+  std::shared_ptr<void> made;
+  using root = root_driver_of<B>;
+  if constexpr (runs_on<root, cuda_api> || runs_on<root, hip_api>) {
+    run_or_refuse(
+        "beside a channel's kernel, to_dlpack needs the consumer's stream, or it could never tell "
+        "when to reuse the memory; name that stream in dlpack_options::consumer",
+        [&] {
+          made =
+              make_shared_in_process<device_wait<typename root::api>>(root_driver(policy).place());
+        });
+  }
+  return made;
+}
 
 inline std::vector<std::int64_t> strides_to_export(dlpack_axes shape,
                                                    const std::optional<dlpack_extents>& given,
@@ -100,13 +124,14 @@ inline std::vector<std::int64_t> strides_to_export(dlpack_axes shape,
 /// Gives a buffer to another library, as a tensor of that shape, without a copy. The tensor's
 /// deleter frees the buffer; call it once, on any thread.
 ///
-/// Unless `options` names the consumer's stream, this waits for the policy's queue, and the
-/// consumer's work must be over before the deleter is called. A failure leaves `from` as it was.
+/// Unless `options` names the consumer's stream, this waits for the policy's queue, and on CUDA and
+/// HIP the deleter waits for the whole device. A failure leaves `from` as it was.
 /// @throws std::invalid_argument if the tensor does not fit in the buffer, its type has another
 ///         size, or the consumer's stream is of another device.
 /// @throws coherence_error if a guard of the buffer is held.
-/// @throws unsupported for a `consumer`, if the driver is asynchronous and has no `fork`.
-/// @throws error
+/// @throws unsupported for a `consumer`, if the driver is asynchronous and has no `fork`; and
+///         on CUDA and HIP without a `consumer`, beside the kernel of a `channel`.
+/// @throws out_of_memory, error
 template <dlpack_element T, dlpack_backend B>
 [[nodiscard]] DLManagedTensorVersioned* to_dlpack(buffer<T, B>&& from, const dlpack_extents& shape,
                                                   const dlpack_options<queue_of<B>>& options = {},
@@ -141,7 +166,11 @@ template <dlpack_element T, dlpack_backend B>
   } else if (options.consumer) {
     detail::refuse_unless_synchronous<detail::driver_of<B>>();
   }
-  if (!ordered && !empty) from.policy().finish();
+  if (!ordered && !empty) {
+    // The refusal comes first, because the policy's queue may be the one that a channel occupies.
+    made->unknown_streams = detail::wait_for_unknown_streams(from.policy());
+    from.policy().finish();
+  }
 
   // The offset goes into `data`, because several frameworks refuse or ignore `byte_offset`.
   auto* const start = reinterpret_cast<std::byte*>(made->loan.data());
