@@ -1,4 +1,5 @@
 // What ROCm does differently from CUDA and from its own documentation, as the stand-in plays it.
+#include <chrono>
 #include <span>
 #include <stdexcept>
 #include <vector>
@@ -56,6 +57,48 @@ TEST_CASE("HIP streams work again after a capture that left one of them unjoined
 
   CHECK(contents(counting_buffer(8, other.policy)) == counting(8));
   capture(rig.policy, [&] { add_to(rig, data, 1); }).launch();
+  CHECK(contents(data) == counting(256, 1));
+  CHECK(reported_errors::take().empty());
+}
+
+TEST_CASE("a fence from before a HIP capture does not spoil it", "[hip]") {
+  hip_rig rig;
+  hip_rig other;
+  auto data = counting_buffer(256, rig.policy);
+  const auto older = rig.policy.driver().record();
+  auto step = capture(rig.policy, [&] {
+    CHECK_FALSE(older.reached());
+    CHECK_THROWS_AS(older.wait(), unsupported);
+    CHECK_THROWS_AS(other.policy.driver().join(older), unsupported);
+    add_to(rig, data, 1);
+  });
+  older.wait();
+  CHECK(older.reached());
+  step.launch();
+  CHECK(contents(data) == counting(256, 1));
+}
+
+TEST_CASE("a HIP pool polls no freed block's fence during a capture", "[hip]") {
+  hip_rig rig;
+  const hip_rig other;
+  const pool pooled{rig.policy, {.limit = 3 << 20}};
+  const auto beside = pooled.on(other.policy.queue());
+  auto data = counting_buffer(256, rig.policy);
+  const reported_errors reported;
+  stall queue{rig.hold(), std::chrono::seconds{3}};
+  {
+    buffer<int, pool<hip_unified>> freed{1 << 18, pooled};
+    seam::fill(freed, 0);
+  }
+  CHECK(pooled.trim() == 0);  // Which puts a fence behind the fill.
+  auto step = capture(rig.policy, [&] {
+    CHECK(pooled.trim() == 0);
+    CHECK_THROWS_AS((buffer<int, pool<hip_unified>>{5 << 17, pooled}), out_of_memory);
+    CHECK(buffer<int, pool<hip_unified>>{1 << 18, beside}.size() == 1 << 18);
+    add_to(rig, data, 1);
+  });
+  queue.end();
+  step.launch();
   CHECK(contents(data) == counting(256, 1));
   CHECK(reported_errors::take().empty());
 }

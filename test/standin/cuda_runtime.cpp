@@ -41,6 +41,7 @@ constexpr code_entry codes[] = {
     CODE(not_registered, cudaErrorHostMemoryNotRegistered),
     CODE(capture_invalidated, cudaErrorStreamCaptureInvalidated),
     CODE(capture_unjoined, cudaErrorStreamCaptureUnjoined),
+    CODE(capture_isolation, cudaErrorStreamCaptureIsolation),
     CODE(capture_implicit, cudaErrorStreamCaptureImplicit),
     CODE(device_lost, cudaErrorLaunchFailure),
     CODE(shut_down, cudaErrorCudartUnloading),

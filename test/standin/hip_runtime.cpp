@@ -45,6 +45,7 @@ constexpr code_entry codes[] = {
     CODE(not_registered, hipErrorHostMemoryNotRegistered),
     CODE(capture_invalidated, hipErrorStreamCaptureInvalidated),
     CODE(capture_unjoined, hipErrorStreamCaptureUnjoined),
+    CODE(capture_isolation, hipErrorStreamCaptureIsolation),
     CODE(capture_implicit, hipErrorStreamCaptureImplicit),
     CODE(device_lost, hipErrorLaunchFailure),
     CODE(shut_down, hipErrorDeinitialized),

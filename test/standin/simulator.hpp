@@ -25,6 +25,7 @@ enum class status {
   not_registered,
   capture_invalidated,
   capture_unjoined,
+  capture_isolation,
   capture_implicit,
   device_lost,
   shut_down,

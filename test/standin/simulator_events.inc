@@ -44,6 +44,7 @@ status record_event(void* handle, void* stream_handle) {
     }
     target.captured = line->capturing;
     target.last_nodes = line->last_nodes;
+    target.recorded_on = line;
     ++target.records;
     // Up to ROCm 6.3, a record that has no nodes before it leaves the event's old ones in place.
     if (line->nodes_of != 0 || !is_rocm()) target.nodes_of = line->nodes_of;
@@ -57,6 +58,7 @@ status record_event(void* handle, void* stream_handle) {
 status synchronize_event(void* handle) {
   return with_event(handle, [](const event& target, lock& held) {
     if (target.captured) return misuse("an event that was recorded in a capture");
+    if (const capture_ptr hiding = capture_hiding(target)) return spoil(*hiding);
     // NOLINTNEXTLINE(performance-unnecessary-copy-initialization): it may be destroyed in the wait.
     const event snapshot = target;
     return snapshot.mark ? observe(snapshot, await(held, {snapshot.mark})) : status::ok;
@@ -66,6 +68,7 @@ status synchronize_event(void* handle) {
 status query_event(void* handle) {
   return with_event(handle, [](const event& target, lock&) {
     if (target.captured) return misuse("an event that was recorded in a capture");
+    if (const capture_ptr hiding = capture_hiding(target)) return spoil(*hiding);
     return target.mark ? observe(target, poll({target.mark})) : status::ok;
   });
 }
@@ -86,6 +89,8 @@ status wait_for_event(void* stream_handle, void* handle) {
       line->capturing = target.captured;
       line->last_nodes.insert(target.last_nodes.begin(), target.last_nodes.end());
       if (target.nodes_of != 0) line->nodes_of = target.nodes_of;
+    } else if (capture_hiding(target)) {
+      return status::capture_isolation;
     } else if (line->capturing) {
       line->capturing->invalidated = true;
     }

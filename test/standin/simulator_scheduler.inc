@@ -53,6 +53,7 @@ struct event {
   std::uintptr_t nodes_of = 0;  // The capture whose nodes it stands for.
   int records = 0;
   node_set last_nodes{};
+  std::weak_ptr<stream> recorded_on{};
   bool opened = false;  // From another process's handle.
 };
 
@@ -226,6 +227,17 @@ status with_event(void* handle, F use) {
   const auto found = state().events.find(handle);
   if (found == state().events.end()) return misuse("no such event", status::invalid_handle);
   return use(found->second, held);
+}
+
+// ROCm takes an older event for a part of the capture that its stream is in now.
+capture_ptr capture_hiding(const event& older) {
+  const stream_ptr line = older.recorded_on.lock();
+  return line && is_rocm() ? line->capturing : nullptr;
+}
+
+status spoil(capture& hiding) {
+  hiding.invalidated = true;
+  return misuse("ROCm cannot be asked about an event whose stream is being captured");
 }
 
 status observe(const event& seen, status result) {

@@ -179,7 +179,14 @@ struct hip_api {
     check(hipStreamSynchronize(queue), "hipStreamSynchronize");
   }
   static void follow(stream queue, event mark) {
-    check(hipStreamWaitEvent(queue, mark, 0), "hipStreamWaitEvent");
+    const hipError_t code = hipStreamWaitEvent(queue, mark, 0);
+    if (code == hipErrorStreamCaptureIsolation) {
+      detail::forget_hip_error();
+      throw unsupported{"hipStreamWaitEvent", code, hipGetErrorName(code),
+                        "work from before a capture cannot be followed during it; order the "
+                        "streams before the capture begins, or after it"};
+    }
+    check(code, "hipStreamWaitEvent");
   }
 
   /// Without the release to the system, an event does not make coarse-grained data visible.
@@ -204,6 +211,18 @@ struct hip_api {
     return state == hipSuccess;
   }
   static void wait(event mark) { check(hipEventSynchronize(mark), "hipEventSynchronize"); }
+
+#if !defined(__HIP_PLATFORM_NVIDIA__) && !defined(__HIP_PLATFORM_NVCC__)
+  /// ROCm takes every event of a stream that is being captured for a part of the capture, however
+  /// old it is. A poll or a wait then fails, and invalidates the capture.
+  static bool hides_events_of(stream queue) noexcept {
+    if (!can_capture(queue)) return false;
+    hipStreamCaptureStatus status = hipStreamCaptureStatusNone;
+    // It fails if the user has destroyed the stream since.
+    if (detail::query_capture(queue, status) != hipSuccess) detail::forget_hip_error();
+    return status != hipStreamCaptureStatusNone;
+  }
+#endif
 
   static void copy(void* to, const void* from, std::size_t bytes, stream queue) {
     check(hipMemcpyAsync(to, from, bytes, hipMemcpyDefault, queue), "hipMemcpyAsync");

@@ -25,6 +25,9 @@ enum class memory_kind : unsigned char {
 /// Copies between policies also need `has_peer_access(place, other)` and
 /// `enable_peer_access(other)`, which returns whether the devices are peers now. They use
 /// `copy_3d(to, from, box_copy, stream)` if there is one.
+///
+/// A runtime whose captures spoil their streams' older events has `hides_events_of(stream)`, which
+/// says whether that is so now.
 template <class A>
 concept stream_api =
     std::regular<typename A::place> &&

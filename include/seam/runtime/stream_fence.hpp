@@ -7,6 +7,7 @@
 #include <mutex>
 #include <utility>
 
+#include <seam/core/error.hpp>
 #include <seam/runtime/api_handle.hpp>
 #include <seam/runtime/detail/runtime_exit.hpp>
 #include <seam/runtime/stream_api.hpp>
@@ -20,6 +21,11 @@ class stream_fence {
   struct entry;
 
  public:
+  /// Whether the runtime cannot be asked about a fence while the fence's stream is being captured,
+  /// though the fence is older than the capture.
+  static constexpr bool hidden_by_capture =
+      requires(typename Api::stream stream) { Api::hides_events_of(stream); };
+
   /// The events of one place. It lives until its last fence has gone.
   class pool : public std::enable_shared_from_this<pool> {
    public:
@@ -29,6 +35,7 @@ class stream_fence {
     /// Marks the work enqueued on `stream` so far. Needs a scope.
     [[nodiscard]] stream_fence record(typename Api::stream stream) {
       stream_fence fence{take()};
+      fence.entry_->stream = stream;
       Api::record(fence.event(), stream);
       return fence;
     }
@@ -83,17 +90,23 @@ class stream_fence {
     return entry_ != nullptr ? entry_->event.get() : nullptr;
   }
 
-  /// Whether the work before the fence is over.
+  /// Whether the work before the fence is over. It is false while a capture hides the fence.
   [[nodiscard]] bool reached() const {
     if (entry_ == nullptr || detail::runtimes_closed()) return true;
     const typename Api::scope inside{entry_->home->place_};
-    return Api::reached(event());
+    return !is_hidden() && Api::reached(event());
   }
 
   /// Blocks until it is.
+  /// @throws unsupported while a capture hides the fence; error
   void wait() const {
     if (entry_ == nullptr || detail::runtimes_closed()) return;
     const typename Api::scope inside{entry_->home->place_};
+    if (is_hidden()) {
+      throw unsupported{
+          "this runtime cannot wait for a stream's earlier work while the stream is being "
+          "captured; wait before the capture begins, or after it"};
+    }
     Api::wait(event());
   }
 
@@ -102,6 +115,7 @@ class stream_fence {
     explicit entry(owned_event<Api> made) noexcept : event{std::move(made)} {}
 
     owned_event<Api> event;
+    typename Api::stream stream{};  // Where it was last recorded.
     std::atomic<std::size_t> holders{0};
     std::shared_ptr<pool> home;  // Set only while held, or the pool would own itself.
     entry* next_idle = nullptr;
@@ -109,6 +123,14 @@ class stream_fence {
 
   explicit stream_fence(entry& taken) noexcept : entry_{&taken} {
     taken.holders.store(1, std::memory_order_relaxed);
+  }
+
+  [[nodiscard]] bool is_hidden() const noexcept {
+    if constexpr (hidden_by_capture) {
+      return Api::hides_events_of(entry_->stream);
+    } else {
+      return false;
+    }
   }
 
   entry* entry_ = nullptr;

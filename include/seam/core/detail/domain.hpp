@@ -153,7 +153,10 @@ class domain : public std::enable_shared_from_this<domain<D>> {
 
   /// Whether `line.wait(work)` is allowed now. It asks about the queue only if the wait would use
   /// it, since the user may have destroyed a queue whose work is over.
-  [[nodiscard]] bool can_wait(ticket work) noexcept { return line.marked(work) || !is_capturing(); }
+  [[nodiscard]] bool can_wait(ticket work) noexcept {
+    constexpr bool hidden = requires { requires D::fence::hidden_by_capture; };
+    return (hidden ? line.passed(work) : line.marked(work)) || !is_capturing();
+  }
 
   /// Finishes the ends that a capture of this queue has put off, if that capture is over.
   void resume_after_capture() noexcept {
