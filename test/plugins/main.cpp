@@ -1,4 +1,4 @@
-// main FIRST SECOND: uses two plug-ins that know nothing of each other, and exports nothing to
+// main FIRST SECOND HANDLER: uses plug-ins that know nothing of each other, and exports nothing to
 // them.
 #include "plugin.hpp"
 
@@ -37,6 +37,11 @@ int main(int /*count*/, char** arguments) {
   seam::set_error_handler([](const std::exception&) noexcept { ++reports; });
   b.free_wrongly();
   expect(reports == 1, "the program's handler hears of a plug-in's error");
+  void* const third = dlopen(arguments[3], RTLD_NOW | RTLD_LOCAL);
+  reinterpret_cast<void (*)(int*)>(dlsym(third, "count_errors_in"))(&reports);
+  dlclose(third);
+  b.free_wrongly();
+  expect(reports == 2, "a plug-in's handler outlives its dlclose");
   seam::set_error_handler(nullptr);
 
   expect(a.catches(b.conflict) && b.catches(a.conflict), "a plug-in catches the other's exception");

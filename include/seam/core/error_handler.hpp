@@ -4,6 +4,7 @@
 #include <cstdio>
 #include <exception>
 
+#include <seam/platform/modules.hpp>
 #include <seam/platform/process_wide.hpp>
 
 namespace seam {
@@ -67,9 +68,11 @@ void insist_on(Step&& step) noexcept {
 }  // namespace detail
 
 /// Replaces the handler and returns the previous one. `nullptr` restores the default, which prints
-/// the message to standard error. There is one handler for the program and all its libraries.
+/// the message to standard error. There is one handler for the program and all its libraries,
+/// and the library that holds it stays loaded.
 inline error_handler set_error_handler(error_handler handler) noexcept {
   if (handler == detail::print_error) handler = nullptr;
+  if (handler != nullptr) detail::keep_loaded(reinterpret_cast<const void*>(handler));
   handler = detail::process_wide<detail::installed_handler>().handler.exchange(handler);
   return handler != nullptr ? handler : detail::print_error;
 }
