@@ -1,5 +1,6 @@
 // The cost of one call among n and among 10n live or finished things. `growth` is the ratio of the
-// two, and `allowed` what docs/guarantees.md promises: 1 for a constant cost, 10 for a linear one.
+// two, and `allowed` what docs/guarantees.md promises: 1 for a constant or logarithmic cost, 10 for
+// a linear one.
 #include <benchmark/benchmark.h>
 
 #include <seam/seam.hpp>
@@ -70,7 +71,7 @@ auto spread(std::size_t count, Take take) {
 
 template <backend B>
 void add_guard_rows(const std::string& on, const B& policy) {
-  add("map_among_maps_" + on, linear, [=](std::size_t n) {
+  add("map_among_maps_" + on, constant, [=](std::size_t n) {
     buffer<int, B> data{2 * n + 1, policy};
     const auto held = spread(n, [&](std::size_t at) { return data.map(read_write, at, 1); });
     return seconds_of([&] { data.map(read_write, 2 * n, 1).unmap(); });
@@ -81,7 +82,7 @@ void add_guard_rows(const std::string& on, const B& policy) {
         std::move(spread(n, [&](std::size_t at) { return data.map(read_write, at, 1); }).back());
     return seconds_of([&] { data.try_map(read_write, 2 * n, 1).reset(); });
   });
-  add("lend_among_loans_" + on, linear, [=](std::size_t n) {
+  add("lend_among_loans_" + on, constant, [=](std::size_t n) {
     vector<int, B> data(2 * n + 1, policy);
     const auto held = spread(n, [&](std::size_t at) { return lend(data, read_write, at, 1); });
     return seconds_of([&] { lend(data, read_write, 2 * n, 1).give_back(); });

@@ -62,6 +62,28 @@ TEST_CASE("a child destroys what it inherited without waiting or reporting", "[f
   CHECK(outcome.errors.empty());
 }
 
+TEST_CASE("a child is refused the use of an inherited device", "[fork]") {
+  const child_outcome outcome = in_child([] {
+    const auto& rig = *new worker_rig<>;
+    auto data = counting_buffer(4, rig.policy);
+    std::vector<int> values(4);
+    if (!in_fork()) return;
+    const auto expect_refusal = [](auto use) {
+      try {
+        use();
+      } catch (const unsupported&) {
+        return;
+      }
+      std::_Exit(1);
+    };
+    expect_refusal([&] { static_cast<void>(data.map(read_only)); });
+    expect_refusal([&] { static_cast<void>(lend(data, read_only)); });
+    expect_refusal([&] { seam::copy(data, values); });
+    expect_refusal([&] { static_cast<void>(rig.policy.allocate(64)); });
+  });
+  CHECK(outcome.status + outcome.signal == 0);
+}
+
 TEST_CASE("a child may use the host's memory, and an idle pad", "[fork]") {
   const child_outcome outcome = in_child([] {
     const pool<host> pooled{host{}};

@@ -10,6 +10,17 @@ seam_add_test(cuda_standin
                       replication.cpp streams.cpp without_hardware.cpp
               NEEDS standin_vulkan LABELS standin)
 
+# A program of its own, because the per-thread default stream is a setting of the whole process.
+seam_add_test(cuda_per_thread AS_CUDA per_thread.cpp NEEDS cuda)
+seam_add_test(cuda_per_thread_standin SOURCES per_thread.cpp NEEDS standin_cuda LABELS standin NO_PCH)
+
+if(TARGET standin_cuda)
+  add_library(hidden_library SHARED EXCLUDE_FROM_ALL hidden_library.cpp)
+  set_target_properties(hidden_library PROPERTIES CXX_VISIBILITY_PRESET hidden)
+  target_link_libraries(hidden_library PRIVATE seam_settings standin_cuda)
+endif()
+seam_add_test(cuda_libraries SOURCES libraries.cpp NEEDS standin_cuda hidden_library LABELS standin)
+
 seam_add_test(pool_overrun SOURCES pool_overrun.cu NEEDS vulkan ENVIRONMENT SEAM_POOL_EXACT=1)
 
 seam_add_test(cuda_engine SOURCES cuda_engine.cpp NEEDS cuda OPTIONAL vulkan)

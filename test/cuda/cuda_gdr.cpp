@@ -84,6 +84,14 @@ TEST_CASE("on non-coherent memory, neighbours keep each other's writes", "[cuda]
     writing.unmap();
     CHECK(std::ranges::count(first.map(seam::read_only), 1) == 8);
   }
+  SECTION("a direct map holds all of its last atom") {
+    const std::size_t atom = test.gpu.atom_size();
+    bytes data{2 * atom, test.gpu};
+    const auto direct = data.map_direct(seam::read_write, 0, 1);
+    CHECK(direct.size() == 1);
+    CHECK_THROWS_AS(seam::fill(data.slice(atom - 1, 1), 0), seam::coherence_error);
+    CHECK_NOTHROW(seam::fill(data.slice(atom, 1), 0));
+  }
   SECTION("the host and a kernel within one atom") {
     bytes data{4, test.gpu};
     seam::fill(data, 0);

@@ -1,8 +1,11 @@
 // Several streams, devices and graphs.
 #include "support/cuda_rig.hpp"
+#include "support/default_stream_cases.hpp"
 #include "support/graph_cases.hpp"
+#include "support/graph_loan_cases.hpp"
 #include "support/peer_cases.hpp"
 #include "support/queue_cases.hpp"
+#include "support/stream_cases.hpp"
 
 #include <catch2/catch_template_test_macros.hpp>
 
@@ -37,6 +40,21 @@ TEMPLATE_LIST_TEST_CASE("CUDA graphs", "[cuda]", rigs) {
   a_launch_takes_the_loans_again<TestType>();
   what_a_graph_cannot_hold_is_refused<TestType>();
   loans_work_in_the_users_capture<TestType>();
+}
+
+TEMPLATE_TEST_CASE("no loan escapes a CUDA graph", "[cuda]", cuda_device_rig, cuda_pinned_rig) {
+  no_loan_escapes_a_graph<TestType>();
+}
+
+TEMPLATE_LIST_TEST_CASE("loans cover CUDA's default stream", "[cuda]", rigs) {
+  the_default_stream_is_covered<TestType>(cudaStream_t{});
+  TestType rig;
+  a_capture_fails_on_the_legacy_stream(rig, cudaStream_t{});
+}
+
+TEMPLATE_TEST_CASE("CUDA memory stays pinned for its last user", "[cuda]", cuda_device_rig,
+                   cuda_pinned_rig) {
+  memory_stays_pinned_for_its_last_user<TestType>();
 }
 
 TEST_CASE("a pool's other streams may be captured or destroyed", "[cuda]") {

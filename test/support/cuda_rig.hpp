@@ -61,10 +61,16 @@ struct cuda_rig_of : cuda_machine {
 
   template <class To, class From>
   void add(const To& to, const From& from, int amount) const {
-    launch_add<int>(policy.queue(), to.data(), from.data(), to.size(), amount);
+    add_on(policy.queue(), to, from, amount);
   }
 
-  [[nodiscard]] auto hold() const { return hold_stream(cudaLaunchHostFunc, policy.queue()); }
+  template <class To, class From>
+  static void add_on(cudaStream_t stream, const To& to, const From& from, int amount) {
+    launch_add<int>(stream, to.data(), from.data(), to.size(), amount);
+  }
+
+  [[nodiscard]] auto hold() const { return hold_on(policy.queue()); }
+  static auto hold_on(cudaStream_t stream) { return hold_stream(cudaLaunchHostFunc, stream); }
 
  protected:
   template <class Open>

@@ -80,10 +80,16 @@ struct hip_rig : hip_machine {
 
   template <class To, class From>
   void add(const To& to, const From& from, int amount) const {
-    launch_hip_add(policy.queue(), to.data(), from.data(), to.size(), amount);
+    add_on(policy.queue(), to, from, amount);
   }
 
-  [[nodiscard]] auto hold() const { return hold_stream(launch_hip_host_function, policy.queue()); }
+  template <class To, class From>
+  static void add_on(hipStream_t stream, const To& to, const From& from, int amount) {
+    launch_hip_add(stream, to.data(), from.data(), to.size(), amount);
+  }
+
+  [[nodiscard]] auto hold() const { return hold_on(policy.queue()); }
+  static auto hold_on(hipStream_t stream) { return hold_stream(launch_hip_host_function, stream); }
 
   hip_unified policy;
 };

@@ -4,6 +4,8 @@
 #include <algorithm>
 #include <array>
 #include <cstddef>
+#include <optional>
+#include <span>
 #include <vector>
 
 #include "support/testing.hpp"
@@ -35,6 +37,34 @@ void large_host_memory_is_lent() {
     view.map(read_write)[0] -= 2;
   }
   CHECK(contents(owner) == raised(counting(count), 2, count - 2, 2));
+}
+
+template <class Rig>
+void memory_stays_pinned_for_its_last_user() {
+  using api = typename detail::root_driver_of<policy_t<Rig>>::api;
+  Rig rig;
+  const Rig other;
+  std::vector<int> array = counting(1 << 16);
+  const std::span all{array};
+  const auto is_pinned = [&] {
+    const typename api::scope inside{detail::root_driver(rig.policy).place()};
+    return api::kind_of(all.data(), all.size_bytes()) == memory_kind::pinned;
+  };
+  pinned_range first = pin(all, other.policy);
+  pinned_range second = pin(all.last(100), rig.policy);
+  first = {};
+  CHECK(is_pinned());
+  std::optional shared{shared_array{all.first(256), rig.policy}};
+  second = {};
+  REQUIRE(is_pinned());
+  add_to(rig, *shared, 1);
+  auto wrapped = buffer<int, policy_t<Rig>>::wrap(&all[256], 256, other.policy);
+  shared.reset();
+  REQUIRE(is_pinned());
+  add_to(other, wrapped, 1);
+  wrapped = decltype(wrapped){other.policy};
+  CHECK_FALSE(is_pinned());
+  CHECK(array == raised(counting(1 << 16), 0, 512, 1));
 }
 
 template <std::size_t Size, class Policy>

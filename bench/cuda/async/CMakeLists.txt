@@ -4,6 +4,8 @@ seam_add_bench(cuda_async NEEDS cuda SOURCES
   device_copies.cpp
   device_tiles.cpp
   host_copies.cpp
+  loans.cpp
+  overwrite_maps.cpp
   pools.cpp
   rmm_pools.cpp
   slow_kernel.cu

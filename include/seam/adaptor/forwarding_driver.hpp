@@ -2,6 +2,7 @@
 
 #include <concepts>
 #include <cstddef>
+#include <cstdint>
 #include <span>
 #include <utility>
 
@@ -126,6 +127,11 @@ class forwarding_driver {
   void to_device(memory& of, handover change) const {
     change.offset += Locate::offset(of);
     next().to_device(Locate::of(of), change);
+  }
+
+  [[nodiscard]] bool shows_own_bytes(memory& of, handover change, std::uint64_t owner) const {
+    change.offset += Locate::offset(of);
+    return traits::shows_own_bytes(next(), Locate::of(of), change, owner);
   }
 
   void lent(memory& of, handover change) const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstring>
 #include <optional>
 #include <span>
 #include <type_traits>
@@ -9,6 +10,7 @@
 #include <seam/core/access.hpp>
 #include <seam/core/detail/block_handle.hpp>
 #include <seam/core/detail/map_claim.hpp>
+#include <seam/core/detail/other_data.hpp>
 #include <seam/core/detail/region_copy.hpp>
 #include <seam/core/device_slice.hpp>
 #include <seam/core/host_range.hpp>
@@ -244,8 +246,10 @@ class buffer {
     if (part.target == nullptr) return mapped_span<Element>{};
     handover change = part.change(A::mode, where);
     change.direct = how == manner::direct;
+    if (change.direct) detail::widen_to_granule(*part.target, change);
     auto mapped = detail::begin_map(*part.target, change, how != manner::poll);
     if (!mapped) return std::nullopt;
+    detail::hide_other_data(*part.target, change, mapped->address);
     return detail::internals::make<mapped_span<Element>>(
         std::move(mapped->claim),
         std::span<Element>{reinterpret_cast<Element*>(mapped->address), count});
@@ -253,6 +257,33 @@ class buffer {
 
   detail::block_handle<B> handle_;
 };
+
+namespace detail {
+
+/// An `overwrite` map that may show another allocation's data. The caller writes every element, or
+/// sees to it that nobody reads the rest.
+template <class T, backend B>
+mapped_span<T> map_uncleared(buffer<T, B>& of, std::size_t offset, std::size_t count,
+                             source_site where = {}) {
+  const auto part = internals::of(of).template part<T>(offset, count);
+  if (part.target == nullptr) return {};
+  mapping mapped = *begin_map(*part.target, part.change(access_mode::overwrite, where), true);
+  return internals::make<mapped_span<T>>(std::move(mapped.claim),
+                                         std::span{reinterpret_cast<T*>(mapped.address), count});
+}
+
+/// An `overwrite` map that holds zeros, or what a driver that `poisons` has put there.
+template <class T, backend B>
+mapped_span<T> map_zeroed(buffer<T, B>& of, std::size_t offset, std::size_t count,
+                          source_site where) {
+  mapped_span<T> mapped = map_uncleared(of, offset, count, where);
+  if (!driver_traits<driver_of<B>>::poisons && count != 0) {
+    std::memset(static_cast<void*>(mapped.data()), 0, mapped.size_bytes());
+  }
+  return mapped;
+}
+
+}  // namespace detail
 
 /// Deduces the element from the range.
 template <host_range R, backend B>

@@ -128,8 +128,8 @@ class device_span {
   void also_on(const queue_type& queue)
     requires detail::extends_loans<driver_type>
   {
-    if (!empty())
-      loan_.also_on(*region_.target, {.offset = region_.offset, .bytes = region_.bytes}, queue);
+    constexpr auto mode = std::is_const_v<T> ? access_mode::read_only : access_mode::read_write;
+    if (!empty()) loan_.also_on(*region_.target, region_.change(mode, {}), queue);
   }
 
   /// Puts the policy's queue behind an event, so that the loan covers that work too.

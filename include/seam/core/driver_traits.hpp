@@ -2,6 +2,7 @@
 
 #include <concepts>
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <span>
 #include <type_traits>
@@ -29,6 +30,7 @@ namespace seam {
 /// | `capturing()` | Whether the queue is being captured; if so, buffers may still be lent. |
 /// | `translates(memory)` | True if it rewrites the pointers into that memory for `lend_all`. |
 /// | `poisons` | It fills what an `overwrite` guard hands out. |
+/// | `shows_own_bytes(memory, handover, owner)` | True if an `overwrite` guard needs no clearing. |
 /// | `has_loans()` | Whether any loan is held. Needed with `destroyed`. |
 /// | `destroyed(memory, offset)` | Told of each element that a container destroys meanwhile. |
 /// | `orphaned(memory)` | Told of a freed block that guards still hold. |
@@ -49,6 +51,7 @@ namespace seam {
 /// | `fill(memory, offset, bytes, pattern)` | Enqueues a fill with a pattern of any length. |
 /// | `order()` | Puts later work behind earlier work, on a queue that may reorder them. |
 /// | `fork(queue)`, `join(queue or event)` | Orders another queue behind this one, and back. |
+/// | `fork_side_queues()`, `join_side_queues()` | The same for queues that every loan covers. |
 /// | `granule()` | A power of two that a pool aligns its blocks and their sizes to. |
 /// | `deallocate_in_order(memory)` | Frees a buffer that work on the queue may still be using. |
 /// | `allocate_in_order(request, bool& busy)` | May return such memory, if it then sets `busy`. |
@@ -236,6 +239,26 @@ struct driver_traits {
   /// Puts later work behind earlier work.
   static void order(D& d) {
     if constexpr (requires { d.order(); }) d.order();
+  }
+
+  /// Puts the queues that every loan covers behind the driver's own.
+  static void fork_side_queues(D& d) {
+    if constexpr (requires { root(d).fork_side_queues(); }) root(d).fork_side_queues();
+  }
+
+  /// Puts the driver's queue behind those that every loan covers.
+  static void join_side_queues(D& d) {
+    if constexpr (requires { root(d).join_side_queues(); }) root(d).join_side_queues();
+  }
+
+  /// Whether the memory that an `overwrite` guard hands out holds nothing of another allocation's.
+  /// `owner` names the allocation, and is never used for another.
+  static bool shows_own_bytes(D& d, memory& m, const handover& change, std::uint64_t owner) {
+    if constexpr (requires { d.shows_own_bytes(m, change, owner); }) {
+      return d.shows_own_bytes(m, change, owner);
+    } else {
+      return transparent;
+    }
   }
 
   /// Calls `write`; true if nothing is left on the queue.

@@ -10,6 +10,7 @@
 
 #include <seam/core/detail/background_work.hpp>
 #include <seam/core/detail/map_claim.hpp>
+#include <seam/core/detail/other_data.hpp>
 #include <seam/core/device_slice.hpp>
 #include <seam/core/mapped_span.hpp>
 #include <seam/platform/fork.hpp>
@@ -44,6 +45,7 @@ std::shared_ptr<map_in_flight> start_map(block<D>& target, const handover& chang
     state->work = std::make_unique<thread_work>(
         [&target, &result = state->result, map, earlier = std::move(earlier)]() mutable {
           result = complete_map(target, map, [&] { return earlier.wait(), true; });
+          hide_other_data(target, map.change, result->address);
         },
         here);
   } catch (...) {

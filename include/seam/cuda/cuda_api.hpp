@@ -156,6 +156,7 @@ struct cuda_api {
     check(cudaStreamCreateWithFlags(&made, cudaStreamDefault), "cudaStreamCreateWithFlags");
     return made;
   }
+  static stream per_thread_stream() noexcept { return cudaStreamPerThread; }
   static void destroy_stream(stream queue) { check(cudaStreamDestroy(queue), "cudaStreamDestroy"); }
   static void synchronize(stream queue) {
     check(cudaStreamSynchronize(named(queue)), "cudaStreamSynchronize");

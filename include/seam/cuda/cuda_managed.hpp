@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <span>
 
@@ -69,6 +70,11 @@ class cuda_managed_driver : public stream_driver<cuda_api> {
   void to_device(memory& of, const handover& change) const {
     if (worth_prefetching(change) && !is_capturing(queue()))
       prefetch(of, change, place().device, queue());
+  }
+
+  static bool shows_own_bytes(memory& /*of*/, const handover& /*change*/,
+                              std::uint64_t /*owner*/) noexcept {
+    return true;
   }
 
   bool write(memory& to, std::size_t offset, std::span<const std::byte> from, bool idle) {

@@ -174,6 +174,7 @@ struct hip_api {
     check(hipStreamCreateWithFlags(&made, hipStreamDefault), "hipStreamCreateWithFlags");
     return made;
   }
+  static stream per_thread_stream() noexcept { return hipStreamPerThread; }
   static void destroy_stream(stream queue) { check(hipStreamDestroy(queue), "hipStreamDestroy"); }
   static void synchronize(stream queue) {
     check(hipStreamSynchronize(queue), "hipStreamSynchronize");

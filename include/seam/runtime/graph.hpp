@@ -1,6 +1,7 @@
 #pragma once
 
 #include <concepts>
+#include <cstdint>
 #include <exception>
 #include <memory>
 #include <optional>
@@ -9,7 +10,7 @@
 #include <vector>
 
 #include <seam/core/basic_policy.hpp>
-#include <seam/core/detail/recording.hpp>
+#include <seam/core/detail/recording_list.hpp>
 #include <seam/core/error_handler.hpp>
 #include <seam/platform/fork.hpp>
 #include <seam/runtime/api_handle.hpp>
@@ -21,11 +22,12 @@ namespace seam {
 template <class B>
 concept graph_backend = backend<B> && graph_api<typename detail::root_driver_of<B>::api>;
 
-/// Work that `capture` has recorded. It keeps alive the policy, and every buffer that was lent in
-/// it.
+/// Work that `capture` has recorded. It keeps alive the policy, and every buffer that was lent
+/// during the capture.
 template <graph_backend B>
 class graph {
   using api = typename detail::root_driver_of<B>::api;
+  using stream = typename api::stream;
 
  public:
   /// Takes over; `other` can then only be assigned or destroyed.
@@ -38,39 +40,46 @@ class graph {
   /// Takes the recorded loans, enqueues the work on the policy's stream, and ends the loans. It
   /// does not wait. One thread at a time may call it.
   /// @throws coherence_error if a guard conflicts with one of the loans; nothing is then enqueued.
-  /// @throws unsupported if the stream is being captured.
+  /// @throws unsupported if the stream is being captured, or if a loan of a container or of wrapped
+  /// memory was held when the capture began, and has ended.
   /// @throws std::invalid_argument if this was moved from; error
   void launch() {
     if (!state_) throw std::invalid_argument{"this graph was moved from; launch the new one"};
     auto& root = detail::root_driver(state_->policy);
     root.check_queue();
-    std::vector<detail::guard> held = state_->loans.lend_all();
-    for_each_other_stream([&](typename api::stream other) { root.join(other); });
+    auto [held, queues] = state_->loans->lend_all();
+    std::erase(queues, root.queue());
+    for (void* const other : queues) root.join(static_cast<stream>(other));
     const typename api::scope inside{root.place()};
     api::launch(state_->work.get(), root.queue());
-    state_->last_launch = detail::internals::of(state_->policy).line.now();
+    auto& line = detail::internals::of(state_->policy).line;
+    state_->last_launch = line.now();
     try {
-      for_each_other_stream([&](typename api::stream other) { root.fork(other); });
+      for (void* const other : queues) root.fork(static_cast<stream>(other));
     } catch (...) {
       detail::insist_on([&] { root.finish(); });  // No fence of that stream would cover the graph.
       throw;
     }
     for (detail::guard& each : held) each.end();
+    // With a fence of its own to wait for, the graph can end while the stream is being captured.
+    line.mark(state_->last_launch);
   }
 
  private:
   friend detail::internals;
 
   struct state {
-    explicit state(const B& of) noexcept : policy{of} {}
+    explicit state(const B& of) : policy{of} {}
     state(const state&) = delete;
     state& operator=(const state&) = delete;
     ~state() {
+      detail::recordings().erase(number);
       detail::insist_on([&] { detail::internals::of(policy).line.wait(last_launch); });
     }
 
     B policy;
-    detail::recording loans;
+    std::shared_ptr<detail::recording> loans = std::make_shared<detail::recording>();
+    std::uint64_t number = 0;  // In the list of recordings.
     api_handle<api, typename api::graph, &api::destroy_graph> work;
     detail::ticket last_launch = 0;
   };
@@ -83,31 +92,34 @@ class graph {
       throw std::invalid_argument{
           "the null stream cannot be captured; give the policy a stream, or use on_device"};
     }
-    if (detail::open_recording != nullptr) {
-      throw unsupported{
-          "seam::capture was called within seam::capture; record one after the other"};
-    }
     root.check_queue();
+    state_->number = detail::recordings().open(state_->loans, root.queue());
+    const std::exception_ptr failure = detail::failure_of([&] { record(function); });
+    detail::recordings().close();
+    if (failure) std::rethrow_exception(failure);
+  }
+
+  template <class Function>
+  void record(Function& function) {
+    auto& root = detail::root_driver(state_->policy);
+    const stream captured = root.queue();
     {
       const typename api::scope inside{root.place()};
-      api::begin_capture(root.queue());
+      api::begin_capture(captured);
     }
-    detail::open_recording = &state_->loans;
-    const std::exception_ptr failure = detail::failure_of(function);
-    detail::open_recording = nullptr;
+    const std::exception_ptr failure = detail::failure_of([&] {
+      root.fork_side_queues();  // For the kernels of loans that are held already.
+      function();
+    });
+    const std::exception_ptr unjoined = detail::failure_of([&] { root.join_side_queues(); });
     const std::exception_ptr spoiled = detail::failure_of([&] {
       // The stream must leave the capture, even if its context cannot be entered.
       std::optional<typename api::scope> inside;
       detail::insist_on([&] { inside.emplace(root.place()); });
-      state_->work = {root.place(), api::end_capture(root.queue())};
+      state_->work = {root.place(), api::end_capture(captured)};
     });
-    if (failure || spoiled) std::rethrow_exception(failure ? failure : spoiled);
-  }
-
-  template <class Visit>
-  void for_each_other_stream(Visit visit) const {
-    for (void* const queue : state_->loans.queues()) {
-      if (queue != state_->policy.queue()) visit(static_cast<typename api::stream>(queue));
+    for (const std::exception_ptr& each : {failure, spoiled, unjoined}) {
+      if (each) std::rethrow_exception(each);
     }
   }
 

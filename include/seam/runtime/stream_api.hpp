@@ -19,8 +19,9 @@ enum class memory_kind : unsigned char {
 /// A `place` is a device, with its context where the runtime has those. A `scope` makes it current
 /// and restores what was, and keeps its calls from disturbing a stream capture; calls that do not
 /// take or return a place need one. `copy` and `copy_2d` infer their direction from the addresses.
-/// Created streams never synchronise with the null stream. `register_host` pins existing memory,
-/// and returns false if some of it is pinned already. Allocations are aligned to 256 bytes.
+/// A stream from `create_blocking_stream` is ordered with the legacy default stream, and one from
+/// `create_stream` is not. `register_host` pins existing memory, and returns false if some of it is
+/// pinned already. Allocations are aligned to 256 bytes.
 ///
 /// Copies between policies also need `has_peer_access(place, other)` and
 /// `enable_peer_access(other)`, which returns whether the devices are peers now. They use
@@ -50,6 +51,8 @@ concept stream_api =
       A::unregister_host(to);
 
       { A::create_stream() } -> std::same_as<typename A::stream>;
+      { A::create_blocking_stream() } -> std::same_as<typename A::stream>;
+      { A::per_thread_stream() } -> std::same_as<typename A::stream>;
       A::destroy_stream(stream);
       A::synchronize(stream);
       A::follow(stream, event);

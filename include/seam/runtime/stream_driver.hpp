@@ -7,10 +7,10 @@
 #include <stdexcept>
 #include <string>
 
-#include <seam/channel/detail/release_hold.hpp>
 #include <seam/core/detail/pattern.hpp>
 #include <seam/runtime/api_handle.hpp>
 #include <seam/runtime/detail/box_calls.hpp>
+#include <seam/runtime/detail/registrations.hpp>
 #include <seam/runtime/stream_api.hpp>
 #include <seam/runtime/stream_fence.hpp>
 #include <seam/runtime/stream_link.hpp>
@@ -42,20 +42,14 @@ class stream_driver : public stream_queue<Api> {
   /// The engine of the policy's pads.
   [[nodiscard]] engine_type default_engine() const noexcept { return engine_; }
 
-  /// Pins `range` for as long as the result lives. If it is pinned already, the result is null.
+  /// Pins `range` for as long as the result lives. If the user has pinned it, the result is null.
   [[nodiscard]] std::shared_ptr<void> pin(std::span<const std::byte> range) const {
-    if (kind_of(range) == memory_kind::pinned) return nullptr;
-    detail::check_can_pin();
     const auto inside = this->enter();
-    const auto held = detail::make_shared_in_process<host_registration<Api>>();
-    auto* const start = const_cast<std::byte*>(range.data());
-    if (!Api::register_host(start, range.size())) {
-      throw std::invalid_argument{"seam::pin was given " + std::to_string(range.size()) +
-                                  " bytes of which only some are pinned already; unpin those "
-                                  "first, or pin the rest alone"};
-    }
-    *held = {this->place(), start};
-    return held;
+    std::optional held = detail::keep_pinned<Api>(this->place(), range);
+    if (held) return *std::move(held);
+    throw std::invalid_argument{"seam::pin was given " + std::to_string(range.size()) +
+                                " bytes of which only some are pinned already; unpin those "
+                                "first, or pin the rest alone"};
   }
 
   /// See `driver_traits`. A driver that adds `copy_end` gets this and `start_copy` used.
@@ -115,6 +109,7 @@ class stream_driver : public stream_queue<Api> {
   void copy_and_wait(void* to, const void* from, std::size_t bytes, bool idle) const {
     const auto queue = idle ? this->private_queue() : this->queue();
     this->refuse_capture(queue);
+    if (!idle) this->order();
     const auto inside = this->enter();
     Api::copy(to, from, bytes, queue);
     Api::synchronize(queue);
@@ -165,7 +160,7 @@ class stream_driver : public stream_queue<Api> {
   [[nodiscard]] auto& stager() const noexcept { return detail::internals::of(engine_); }
 
   [[nodiscard]] engine_type make_engine() const {
-    engine_type made{{this->place(), this->queue()}, options_.staging};
+    engine_type made{{this->place(), this->shared_queue()}, options_.staging};
     detail::internals::of(made).store().limit_idle(options_.window_cache);
     return made;
   }

@@ -19,6 +19,7 @@ template <stream_api Api>
 class stream_link {
   /// @cond INTERNAL
   using scope = typename Api::scope;
+  using changing_stream = std::atomic<typename Api::stream>;  // A policy's changes for a channel.
 
  public:
   using address = std::byte*;
@@ -28,11 +29,14 @@ class stream_link {
   class endpoint {
    public:
     endpoint(typename Api::stream queue) : endpoint{Api::place_of_stream(queue), queue} {}
-    endpoint(const typename Api::place& place, typename Api::stream queue) noexcept
-        : place_{place}, queue_{queue} {}
+    endpoint(const typename Api::place& place, typename Api::stream queue)
+        : endpoint{place, std::make_shared<const changing_stream>(queue)} {}
+    endpoint(const typename Api::place& place,
+             std::shared_ptr<const changing_stream> queue) noexcept
+        : place_{place}, queue_{std::move(queue)} {}
 
     [[nodiscard]] const typename Api::place& place() const noexcept { return place_; }
-    [[nodiscard]] typename Api::stream queue() const noexcept { return queue_; }
+    [[nodiscard]] typename Api::stream queue() const noexcept { return queue_->load(); }
     [[nodiscard]] static bool shares_memory() noexcept { return false; }
     [[nodiscard]] static bool single_threaded() noexcept { return false; }
 
@@ -50,7 +54,7 @@ class stream_link {
 
    private:
     typename Api::place place_;
-    typename Api::stream queue_;
+    std::shared_ptr<const changing_stream> queue_;
   };
 
   template <class Native>

@@ -1,13 +1,16 @@
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <optional>
 #include <stdexcept>
 
 #include <seam/core/box_copy.hpp>
-#include <seam/core/detail/recording.hpp>
+#include <seam/core/detail/recording_list.hpp>
 #include <seam/core/error.hpp>
+#include <seam/core/error_handler.hpp>
 #include <seam/runtime/api_handle.hpp>
+#include <seam/runtime/detail/policy_streams.hpp>
 #include <seam/runtime/detail/runtime_exit.hpp>
 #include <seam/runtime/stream_api.hpp>
 #include <seam/runtime/stream_copy_end.hpp>
@@ -32,10 +35,7 @@ class stream_queue {
 
   /// Creates the private stream, and the policy's unless the user gave one.
   explicit stream_queue(const stream_choice<Api>& choice)
-      : place_{choice.place},
-        created_{choice.given ? owned_stream<Api>{} : create_stream()},
-        queue_{choice.given.value_or(created_.get())},
-        private_{create_stream()} {}
+      : place_{choice.place}, streams_{choice.place, choice.given}, private_{create_stream()} {}
 
   /// The device, with its context.
   [[nodiscard]] const typename Api::place& place() const noexcept { return place_; }
@@ -44,17 +44,22 @@ class stream_queue {
   /// @{
 
   /// See there.
-  [[nodiscard]] stream queue() const noexcept { return queue_; }
-  [[nodiscard]] fence record() { return detail::runtimes_closed() ? fence{} : record_on(queue_); }
+  [[nodiscard]] stream queue() const noexcept { return streams_.current(); }
   [[nodiscard]] bool reached(const fence& mark) const { return mark.reached(); }
   void wait(const fence& mark) const { mark.wait(); }
-  void check_queue() const { refuse_capture(queue_); }
+  void check_queue() const { refuse_capture(queue()); }
+
+  [[nodiscard]] fence record() {
+    if (detail::runtimes_closed()) return {};
+    order();
+    return record_on(queue());
+  }
 
   [[nodiscard]] bool capturing() const {
-    if (!is_capturing(queue_)) return false;
+    if (!is_capturing(queue())) return false;
     // A null stream is never captured itself, but cannot be used while a blocking stream is.
-    if constexpr (requires { Api::can_capture(queue_); }) {
-      if (Api::can_capture(queue_)) return true;
+    if constexpr (requires { Api::can_capture(queue()); }) {
+      if (Api::can_capture(queue())) return true;
     }
     refuse();
   }
@@ -62,7 +67,25 @@ class stream_queue {
   void finish() const {
     if (detail::runtimes_closed()) return;
     check_queue();
-    drain(queue_);
+    order();
+    const auto inside = enter();
+    // A wait for a blocking stream covers the legacy stream only up to the former's last command.
+    const fence last_command = events_->record(queue());
+    Api::synchronize(queue());
+  }
+
+  void order() const {
+    if (const stream other = streams_.idle()) join_side(other);
+  }
+
+  void fork_side_queues() const {
+    streams_.for_each_side([this](stream side) {
+      if (is_capturing(queue()) || !is_capturing(side)) link(side, queue());
+    });
+  }
+
+  void join_side_queues() const {
+    streams_.for_each_side([this](stream side) { join_side(side); });
   }
 
   void fork(stream other) {
@@ -70,16 +93,16 @@ class stream_queue {
       throw std::invalid_argument{
           "a loan extends only to streams of its policy's device and context"};
     }
-    order(other, queue_);
+    put_behind(other, queue());
   }
 
   void join(stream other) {
     // A static loan's destructor gets here while the process exits.
-    if (!detail::runtimes_closed()) order(queue_, other);
+    if (!detail::runtimes_closed()) put_behind(queue(), other);
   }
 
   void join(const fence& mark) const { join(mark.event()); }
-  void join(typename Api::event mark) const { follow(queue_, mark); }
+  void join(typename Api::event mark) const { follow(queue(), mark); }
 
   [[nodiscard]] route_info route(const stream_copy_end<Api>& to,
                                  const stream_copy_end<Api>& from) const {
@@ -100,6 +123,25 @@ class stream_queue {
   }
   /// @}
 
+  /// Whether `other` is the policy's stream, or was.
+  [[nodiscard]] bool works_on(const void* other) const noexcept {
+    return other == queue() || (other != nullptr && other == streams_.idle());
+  }
+
+  /// While the result lives, a kernel that runs for long on `queue()` does not stall the legacy
+  /// default stream. A stream of the user's stays as it is. The driver must outlive the result.
+  /// @throws unsupported during a capture; error
+  [[nodiscard]] std::shared_ptr<void> host_resident_kernel() {
+    if (!streams_.are_own()) return nullptr;
+    const auto in_order = [this](stream later, stream earlier) {
+      if (!detail::runtimes_closed()) follow(later, record_on(earlier).event());
+    };
+    streams_.channel_opens(place_, in_order);
+    return {this, [this, in_order](void* /*self*/) {
+              detail::report_failure_of([&] { streams_.channel_ends(in_order); });
+            }};
+  }
+
  protected:
   /// Makes the device current until the result is destroyed. Every call of `Api` needs that.
   [[nodiscard]] typename Api::scope enter() const { return typename Api::scope{place_}; }
@@ -114,23 +156,29 @@ class stream_queue {
     if (other.place_ != place_ && (capturing() || other.capturing())) {
       throw unsupported{"a graph cannot hold a copy between two devices; make it between launches"};
     }
-    if (other.queue_ == queue_ && other.place_ == place_) return enqueue(queue_);
+    if (other.queue() == queue() && other.place_ == place_) return enqueue(queue());
     if (const bool captured = capturing(); captured != other.capturing()) {
       // Only `seam::capture` can order its launches with the stream that is not captured.
-      if (detail::open_recording == nullptr) refuse();
-      return enqueue(captured ? queue_ : other.queue_);
+      const stream on = captured ? queue() : other.queue();
+      if (!detail::recordings().of_captured(on)) refuse();
+      return enqueue(on);
     }
-    Api::follow(queue_, other.signal().event());
+    Api::follow(queue(), other.signal().event());
     try {
-      enqueue(queue_);
+      enqueue(queue());
       const fence end = signal();
       const auto there = other.enter();
-      Api::follow(other.queue_, end.event());
+      Api::follow(other.queue(), end.event());
     } catch (...) {
       // No fence of the other stream would cover what was enqueued.
-      if (!capturing()) detail::insist_on([&] { drain(queue_); });
+      if (!capturing()) detail::insist_on([&] { drain(queue()); });
       throw;
     }
+  }
+
+  /// Always holds `queue()`.
+  [[nodiscard]] std::shared_ptr<const std::atomic<stream>> shared_queue() const noexcept {
+    return streams_.shared();
   }
 
   /// A stream on which the user has no work.
@@ -179,13 +227,23 @@ class stream_queue {
   /// An event behind the work on the policy's stream, which may be part of a capture.
   [[nodiscard]] fence signal() {
     const auto inside = enter();
-    return events_->record(queue_);
+    return events_->record(queue());
   }
 
   /// Puts `later` behind the work on `earlier`. If that is being captured, `later` joins the
   /// capture.
-  void order(stream later, stream earlier) {
+  void put_behind(stream later, stream earlier) {
     if (!capturing() || !is_capturing(earlier)) return follow(later, record_on(earlier).event());
+    link(later, earlier);
+  }
+
+  /// A side stream that is not in the policy's capture, or in another, has no work of the loan.
+  void join_side(stream side) const {
+    if (is_capturing(queue()) == is_capturing(side)) link(queue(), side);
+  }
+
+  void link(stream later, stream earlier) const {
+    if (detail::runtimes_closed()) return;
     const auto inside = enter();
     Api::follow(later, events_->record(earlier).event());
   }
@@ -195,15 +253,14 @@ class stream_queue {
     return {place_, Api::create_stream()};
   }
 
-  void follow(stream queue, typename Api::event mark) const {
-    refuse_capture(queue);
+  void follow(stream later, typename Api::event mark) const {
+    refuse_capture(later);
     const auto inside = enter();
-    Api::follow(queue, mark);
+    Api::follow(later, mark);
   }
 
   typename Api::place place_;
-  owned_stream<Api> created_;
-  stream queue_;
+  detail::policy_streams<Api> streams_;
   owned_stream<Api> private_;
   std::shared_ptr<typename fence::pool> events_ = std::make_shared<typename fence::pool>(place_);
 };

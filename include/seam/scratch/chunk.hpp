@@ -140,14 +140,14 @@ class output_chunk {
   template <access_tag A>
   [[nodiscard]] mapped_span<detail::accessed_t<T, A>> map(A access,
                                                           source_site where = source_site::here()) {
-    if constexpr (A::mode != access_mode::overwrite) place_.clear_if_blank(where);
-    auto mapped = place_.slot.map(access, place_.offset, size(), where);
-    if constexpr (A::mode == access_mode::overwrite &&
-                  !driver_traits<detail::driver_of<B>>::poisons) {
-      std::memset(static_cast<void*>(mapped.data()), 0, mapped.size_bytes());
+    if constexpr (A::mode == access_mode::overwrite) {
+      auto mapped = detail::map_zeroed(place_.slot, place_.offset, size(), where);
+      place_.blank = false;
+      return mapped;
+    } else {
+      place_.clear_if_blank(where);
+      return place_.slot.map(access, place_.offset, size(), where);
     }
-    place_.blank = false;
-    return mapped;
   }
 
   /// Has only the first `count` elements written. By default all are, except after a short last

@@ -10,6 +10,7 @@
 #include <seam/testing/detail/containers.hpp>
 #include <seam/testing/detail/copies.hpp>
 #include <seam/testing/detail/ordering.hpp>
+#include <seam/testing/detail/other_data.hpp>
 #include <seam/testing/detail/streams.hpp>
 #include <seam/testing/rig.hpp>
 
@@ -33,6 +34,7 @@ bool conformance_suite(const std::string& name, const std::string& more_tags = "
   add(overlapping_readers_end_in_any_order<Rig>, "overlapping readers end in any order");
   add(sizes_are_checked<Rig>, "sizes are checked and zero is legal");
   add(guards_move_and_unwind<Rig>, "guards move and unwind");
+  add(an_overwrite_carries_no_other_data<Rig>, "an overwrite carries no other allocation's data");
   add(guards_outlive_their_owners<Rig>, "guards outlive their owner and the policy");
   add(vector_round_trips<Rig>, "a vector goes to a kernel and back");
   add(vector_parts_are_lent_together<Rig>, "parts of a vector are lent together");

@@ -11,6 +11,7 @@
 
 #include <seam/core/detail/claim_table.hpp>
 #include <seam/core/detail/fence_pacer.hpp>
+#include <seam/core/detail/range_tree.hpp>
 #include <seam/core/driver.hpp>
 #include <seam/platform/fork.hpp>
 
@@ -52,12 +53,14 @@ struct block {
   std::mutex mutex;                                      // Guards everything below.
   std::unique_ptr<std::condition_variable> claim_ended;  // Made by the first thread that waits.
   claim_table claims;
-  loan_extension<D>* extensions = nullptr;
+  range_tree<loan_extension<D>> extensions;
   usage_history history;
   /// It was lent during the user's own capture, so any work on the queue may be using it.
   bool in_users_graph = false;
   /// Once freed, it is kept out of use until its work is over, even by a pool.
   bool reuse_when_idle = false;
+  /// Tells this allocation from every other, earlier owners of the block included; 0 until needed.
+  std::uint64_t identity = 0;
   ticket written_back = 0;  // Covers the last unmap, which may still be in flight.
   ticket last_work = 0;     // What a retired block waits for.
   std::exception_ptr lost_write;

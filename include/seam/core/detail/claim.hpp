@@ -39,6 +39,7 @@ struct claim {
   bool returning = false;  // The last loan of a container is taking the whole allocation back.
   ticket work = 0;         // 0 while it is held.
   copy_in_flight* copy = nullptr;  // The asynchronous copy that holds it, if any.
+  std::uint64_t last_capture = 0;  // For a loan: the last `seam::capture` that began before it.
 
   [[nodiscard]] std::size_t begin() const noexcept { return change.offset; }
   [[nodiscard]] std::size_t end() const noexcept { return change.offset + change.bytes; }

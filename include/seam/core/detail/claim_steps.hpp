@@ -52,6 +52,7 @@ template <driver D>
 template <driver D>
 ticket check_conflicts(block<D>& target, const claim& wanted, block_lock& lock,
                        copy_order order = {}) {
+  target.owner.check_process();
   if (array_watch::any()) announce_claim(target, wanted, lock);
   if (target.lost_write) std::rethrow_exception(std::exchange(target.lost_write, nullptr));
   const bool defers = order.deferred != nullptr;

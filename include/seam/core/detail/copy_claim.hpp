@@ -26,6 +26,7 @@ class copy_claim {
     if (part.lent) {
       // Work of the same loan may be on its queues already.
       for_each_other_queue([](auto& own, const auto& other) { own.join(other); });
+      driver_traits<D>::join_side_queues(device());
       driver_traits<D>::order(device());
       return;
     }
@@ -70,6 +71,7 @@ class copy_claim {
     if (!enqueued_ || !part_.lent) return;
     driver_traits<D>::order(device());
     for_each_other_queue([](auto& own, const auto& other) { own.fork(other); });
+    driver_traits<D>::fork_side_queues(device());
   }
 
   /// Ends an engine's hold, if there is one. Its copy is over, or else `queue_follows` it.

@@ -74,7 +74,8 @@ inline void copy_in_host_memory(std::byte* to, const std::byte* from,
 /// If the copy is captured, a launch needs both its sides, though only one queue may be capturing.
 template <driver From, driver To>
 void record_both(const region<From>& from, const region<To>& to, source_site where) {
-  if (open_recording == nullptr) return;
+  if constexpr (!capturable<From> && !capturable<To>) return;
+  if (!recordings().any_open()) return;
   const handover read = from.change(access_mode::read_only, where);
   const handover written = to.change(access_mode::read_write, where);
   const bool source_captured = driver_traits<From>::capturing(from.target->owner.driver);
@@ -83,15 +84,16 @@ void record_both(const region<From>& from, const region<To>& to, source_site whe
     refuse_if_recorded(from.target, read);
     return refuse_if_recorded(to.target, written);
   }
+  const auto graph = source_captured ? recording_of(*from.target) : recording_of(*to.target);
+  if (!graph) return;
   if ((from.lent && !source_captured) || (to.lent && !target_captured)) {
     throw unsupported{
         "a graph cannot take a loan again whose stream is not captured; end it, and copy the "
-        "buffer "
-        "itself"};
+        "buffer itself"};
   }
   if (route_between(from, to).route == copy_route::peer) return;  // The driver refuses it.
-  if (!from.lent) record_loan(*from.target, read);
-  if (!to.lent) record_loan(*to.target, written);
+  if (!from.lent) record_loan(*graph, *from.target, read);
+  if (!to.lent) record_loan(*graph, *to.target, written);
 }
 
 /// Enqueues `boxes`, whose offsets count from the start of each region. The route is not `host`.

@@ -15,6 +15,7 @@
 #include <seam/core/detail/copy_in_flight.hpp>
 #include <seam/core/detail/fence_pacer.hpp>
 #include <seam/core/detail/lost_results.hpp>
+#include <seam/core/detail/recording_list.hpp>
 #include <seam/core/detail/retired_blocks.hpp>
 #include <seam/core/detail/timeline.hpp>
 #include <seam/core/driver_traits.hpp>
@@ -28,10 +29,6 @@ template <driver D>
 class domain : public std::enable_shared_from_this<domain<D>> {
   using traits = driver_traits<D>;
   static constexpr bool defers = traits::release == release_rule::defer && !traits::synchronous;
-  static constexpr bool captures = requires(D& d) {
-    traits::root(d).capturing();
-    static_cast<const void*>(d.queue());
-  };
 
  public:
   template <class... Args>
@@ -94,6 +91,7 @@ class domain : public std::enable_shared_from_this<domain<D>> {
     const auto lost_write = std::exchange(freed.lost_write, nullptr);
     const bool in_users_graph = std::exchange(freed.in_users_graph, false);
     if (in_users_graph) note_busy(freed);
+    freed.identity = 0;
     freed.claimed.store(false, std::memory_order_relaxed);
     lock.unlock();
     if (lost_write) report(lost_write);
@@ -160,10 +158,18 @@ class domain : public std::enable_shared_from_this<domain<D>> {
 
   /// Finishes the ends that a capture of this queue has put off, if that capture is over.
   void resume_after_capture() noexcept {
-    if constexpr (captures) {
+    if constexpr (capturable<D>) {
       if (!any_step_after_capture()) return;
       run_steps_after_capture(driver.queue(), [this] { return is_capturing(); });
     }
+  }
+
+  /// @throws unsupported in a forked child, which has no device and would wait for it for ever.
+  void check_process() const {
+    if (traits::synchronous || !made_in_.inherited()) return;
+    throw unsupported{
+        "this policy was opened before the process forked, and a child cannot reach its device; "
+        "fork first, or start the child with exec"};
   }
 
   [[nodiscard]] block_cache<D>& cache() noexcept { return cache_; }
@@ -179,7 +185,7 @@ class domain : public std::enable_shared_from_this<domain<D>> {
 
   static void shut_down(domain* self) noexcept {
     if (self->made_in_.inherited()) return;
-    if constexpr (captures) {
+    if constexpr (capturable<D>) {
       if (self->outlasts_capture()) return;
     }
     if constexpr (!traits::synchronous) {
@@ -245,6 +251,7 @@ class domain : public std::enable_shared_from_this<domain<D>> {
   }
 
   [[gnu::noinline]] block<D>& acquire_slowly(const allocation_request& request) {
+    check_process();
     resume_after_capture();
     if (!retired_.empty() && !is_capturing()) collect(false);
     if (block<D>* const spare = cache_.take(request)) return revive(*spare, request);

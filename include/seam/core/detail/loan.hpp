@@ -65,7 +65,7 @@ class loan {
   void join() {
     if constexpr (extends_loans<D>) {
       if (!extras_ || !extras_->extension) return;
-      extras_->extension->end();
+      extras_->extension->join();
       extras_->extension.reset();
     }
   }

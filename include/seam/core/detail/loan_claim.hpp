@@ -4,7 +4,8 @@
 #include <utility>
 
 #include <seam/core/detail/claim_steps.hpp>
-#include <seam/core/detail/recording.hpp>
+#include <seam/core/detail/graph_loans.hpp>
+#include <seam/core/detail/other_data.hpp>
 #include <seam/platform/trace.hpp>
 
 // The device's hold on memory.
@@ -25,8 +26,25 @@ void end_finished_loan(block<D>& target, claim_id id) {
   let_go(target, id, 0, block_lock{target.mutex});
 }
 
+/// Notes that a graph of the user's own capture, whose launches seam does not see, uses the block.
 template <driver D>
-inline constexpr const guard_ops& user_loan = ending_with<D, end_buffer_loan<D, true>>::ops;
+void note_users_graph(block<D>& target) {
+  const block_lock lock{target.mutex};
+  target.in_users_graph = true;
+}
+
+/// Ends a user's loan of a buffer.
+template <driver D>
+void end_users_loan(block<D>& target, claim_id id) {
+  leave_to_graphs(target, id);
+  driver_traits<D>::join_side_queues(target.owner.driver);
+  if (!capturable<D> || !target.owner.is_capturing()) return end_buffer_loan<D, true>(target, id);
+  if (!recording_of(target)) note_users_graph(target);
+  end_buffer_loan<D, false>(target, id);  // No fence can be recorded during a capture.
+}
+
+template <driver D>
+inline constexpr const guard_ops& user_loan = ending_with<D, end_users_loan<D>>::ops;
 template <driver D>
 inline constexpr const guard_ops& queued_loan = ending_with<D, end_buffer_loan<D, false>>::ops;
 template <driver D>
@@ -36,9 +54,6 @@ struct buffer_loan {
   guard claim;
   ticket after = 0;  // The earlier work on the range, the last unmap included.
 };
-
-template <driver D>
-void record_loan(block<D>& target, const handover& change);
 
 /// Gives a range of a buffer to the device. The work is on the policy's queue if `on_queue`, and
 /// otherwise on an engine's.
@@ -50,42 +65,26 @@ buffer_loan begin_buffer_loan(block<D>& target, const handover& change, claim_ki
   if (captured && kind == claim_kind::host_copy) driver_traits<D>::check_queue(owner.driver);
   // A copy is captured if either side is, which `record_both` finds out.
   if (!captured && kind != claim_kind::copy) refuse_if_recorded(&target, change);
-  const claim wanted{change, side::device, kind};
+  const claim wanted{
+      .change = change, .holder = side::device, .kind = kind, .last_capture = last_capture<D>()};
   block_lock lock{target.mutex};
   const ticket work = check_conflicts(target, wanted, lock, {.on_queue = on_queue && !captured});
   if (!driver_traits<D>::synchronous && on_queue && !captured) {
     owner.pacer.loan_begins(target.history);
     if (!owner.line.passed(work)) driver_traits<D>::order(owner.driver);
   }
-  // No fence can be recorded during a capture.
-  buffer_loan held{{&target, hold(target, wanted), captured ? queued_loan<D> : ending},
+  buffer_loan held{{&target, hold(target, wanted), ending},
                    work > target.written_back ? work : target.written_back};
   if (!captured) return held;
-  if (open_recording == nullptr) target.in_users_graph = true;
   lock.unlock();
-  record_loan(target, change);
+  const auto graph = recording_of(target);
+  graph ? record_loan(*graph, target, change) : note_users_graph(target);
   return held;
 }
 
-/// Makes each launch of the graph that `seam::capture` is recording take this loan again.
 template <driver D>
-void record_loan([[maybe_unused]] block<D>& target, [[maybe_unused]] const handover& change) {
-  auto& root = driver_traits<D>::root(target.owner.driver);
-  if constexpr (requires { root.capturing(), static_cast<void*>(root.queue()); }) {
-    if (open_recording == nullptr) return;
-    if (!open_recording->knows(&target)) {
-      block_lock lock{target.mutex};
-      guard pin{&target, hold(target, {.change = {}, .holder = side::device}), finished_loan<D>};
-      lock.unlock();
-      open_recording->add_queue(root.queue());
-      open_recording->add_block(std::move(pin), [](void* erased, const handover& range) {
-        return begin_buffer_loan(*static_cast<block<D>*>(erased), range, claim_kind::loan,
-                                 queued_loan<D>)
-            .claim;
-      });
-    }
-    open_recording->add_loan(&target, change);
-  }
+guard lend_for_launch(void* target, const handover& change, claim_kind kind) {
+  return begin_buffer_loan(*static_cast<block<D>*>(target), change, kind, queued_loan<D>).claim;
 }
 
 /// Without `splittable`, the first loan takes the whole allocation and the last one returns it.
@@ -118,6 +117,8 @@ void take_back_whole(block<D>& target, claim_id id, ticket work, block_lock& loc
 
 template <driver D>
 void end_host_loan(block<D>& target, claim_id id) {
+  leave_to_graphs(target, id);
+  driver_traits<D>::join_side_queues(target.owner.driver);
   timeline<D>& line = target.owner.line;
   const ticket work = line.now();
   block_lock lock{target.mutex};
@@ -149,7 +150,10 @@ guard begin_host_loan(block<D>& target, handover change) {
   change.contents = change.mode != access_mode::overwrite;
   change.host = target.host + change.offset;
   driver_traits<D>::check_queue(owner.driver);
-  const claim wanted{change, side::device, claim_kind::loan};
+  const claim wanted{.change = change,
+                     .holder = side::device,
+                     .kind = claim_kind::loan,
+                     .last_capture = last_capture<D>()};
   block_lock lock{target.mutex};
   check_conflicts(target, wanted, lock);  // Ending such a loan waits, so no work is left.
   if constexpr (!driver_traits<D>::synchronous) owner.pacer.loan_begins(target.history);
@@ -157,6 +161,7 @@ guard begin_host_loan(block<D>& target, handover change) {
   try {
     if constexpr (D::splittable) {
       lock.unlock();
+      if (!change.contents) hide_other_data_on_device(target, change);
       owner.driver.to_device(target.memory, change);
     } else if (target.claims.held() == 1) {
       owner.driver.to_device(target.memory, whole_of(target, change));
@@ -177,6 +182,7 @@ guard begin_loan(block<D>& target, const handover& change) {
                    ? begin_host_loan(target, change)
                    : begin_buffer_loan(target, change, claim_kind::loan, user_loan<D>).claim;
   driver_traits<D>::lent(target.owner.driver, target.memory, change);
+  driver_traits<D>::fork_side_queues(target.owner.driver);
   return held;
 }
 

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include <seam/core/detail/claim_steps.hpp>
-#include <seam/core/detail/recording.hpp>
+#include <seam/core/detail/recording_list.hpp>
 #include <seam/platform/trace.hpp>
 
 // The host's hold on memory whose home is the device.
@@ -94,13 +94,25 @@ std::optional<mapping> try_to_map(block<D>& target, const handover& change, clai
   });
 }
 
+/// A direct map flushes and invalidates whole granules, so it must hold the rest of its last one.
+template <driver D>
+void widen_to_granule([[maybe_unused]] block<D>& target, [[maybe_unused]] handover& change) {
+  auto& root = driver_traits<D>::root(target.owner.driver);
+  if constexpr (requires { root.granule(); }) {
+    const std::size_t end = round_up(change.offset + change.bytes, root.granule());
+    change.bytes = smaller(end, target.bytes.load()) - change.offset;
+  }
+}
+
 /// Gives a range to the host. Without `blocking`, gives nothing rather than wait for the device.
 template <driver D>
 std::optional<mapping> begin_map(block<D>& target, const handover& change, bool blocking,
                                  claim_kind kind = claim_kind::map) {
   driver_traits<D>::admit(target.owner.driver, target.memory, side::host, change.mode);
   // It would happen now, and not in the graph's launches.
-  if (open_recording != nullptr) driver_traits<D>::check_queue(target.owner.driver);
+  if constexpr (capturable<D>) {
+    if (recordings().of_this_thread()) driver_traits<D>::check_queue(target.owner.driver);
+  }
   if (blocking) {
     claimed_map map = claim_map(target, change, true, kind);
     return complete_map(target, map, [] { return true; });

@@ -1,99 +1,109 @@
 #pragma once
 
-#include <cstddef>
+#include <mutex>
+#include <optional>
 #include <unordered_map>
 #include <utility>
 #include <vector>
 
 #include <seam/core/detail/claim.hpp>
 #include <seam/core/detail/guard.hpp>
+#include <seam/core/detail/merged_ranges.hpp>
 #include <seam/core/driver.hpp>
 #include <seam/core/error.hpp>
-#include <seam/core/size.hpp>
 
 namespace seam::detail {
 
-/// The loans that were taken during one `seam::capture`, whatever their policies. It keeps their
+/// What a recording does with a block, whatever its policy.
+struct recorded_ops {
+  guard (*pin)(void* block);  // A claim that keeps the block alive, and conflicts with nothing.
+  guard (*lend)(void* block, const handover& change, claim_kind kind);
+  void* (*queue)(void* block);
+};
+
+/// The loans that one `seam::capture` covers, whatever their policies and threads. It keeps their
 /// blocks alive, and takes the loans again for each launch.
 class recording {
  public:
-  using lend_again = guard (*)(void* block, const handover& change);
+  /// The loans of one launch, and the queues of their policies.
+  struct launch_loans {
+    std::vector<guard> held;
+    std::vector<void*> queues;
+  };
 
-  [[nodiscard]] bool knows(void* block) const { return blocks_.contains(block); }
+  /// `kind` is `loan`, or `outer_loan` for one that began before the capture.
+  void add(void* block, const recorded_ops& ops, const handover& change, claim_kind kind) {
+    const std::lock_guard lock{mutex_};
+    auto found = blocks_.find(block);
+    if (found == blocks_.end()) found = blocks_.try_emplace(block, ops.pin(block), ops).first;
+    (kind == claim_kind::loan ? found->second.inner : found->second.outer).add(change);
+  }
+
+  /// Refuses every later launch, because the graph may use a loan that cannot be taken again.
+  void lose(const claim& loan) noexcept {
+    const std::lock_guard lock{mutex_};
+    if (!lost_) lost_ = loan;
+  }
 
   /// For work that would run now, and so before the recorded work that it was meant to follow.
   /// @throws unsupported if it conflicts with a recorded loan.
   void refuse_if_recorded(void* block, const handover& change) const {
+    const std::lock_guard lock{mutex_};
     const auto found = blocks_.find(block);
     if (found == blocks_.end()) return;
-    for (const handover& loan : found->second.loans) {
-      if (!claim{change}.races_with(claim{loan})) continue;
-      throw unsupported{
-          "the graph that is being captured uses this buffer, but this call would run now, on a "
-          "stream that is not captured; make it between launches, or give the buffer the captured "
-          "policy"};
-    }
+    if (!found->second.inner.races_with(change) && !found->second.outer.races_with(change)) return;
+    throw unsupported{
+        "the graph that is being captured uses this buffer, but this call would run now, on a "
+        "stream that is not captured; make it between launches, or give the buffer the captured "
+        "policy"};
   }
-
-  /// `pin` is a claim that keeps its block alive, and conflicts with nothing.
-  void add_block(guard pin, lend_again lend) {
-    void* const block = pin.block();
-    blocks_.emplace(block, used_block{std::move(pin), lend, {}});
-  }
-
-  /// Ranges that overlap become one, or a launch's loans would conflict with each other.
-  void add_loan(void* block, handover change) {
-    std::vector<handover>& loans = blocks_.at(block).loans;
-    loans.reserve(loans.size() + 1);
-    std::erase_if(loans, [&](const handover& other) {
-      const std::size_t begin = smaller(change.offset, other.offset);
-      const std::size_t end = larger(change.offset + change.bytes, other.offset + other.bytes);
-      if (end - begin >= change.bytes + other.bytes) return false;
-      change.offset = begin;
-      change.bytes = end - begin;
-      if (other.mode != access_mode::read_only) change.mode = access_mode::read_write;
-      return true;
-    });
-    loans.push_back(change);
-  }
-
-  /// Notes a queue whose memory the graph uses.
-  void add_queue(void* queue) {
-    for (const void* const known : queues_) {
-      if (known == queue) return;
-    }
-    queues_.push_back(queue);
-  }
-
-  [[nodiscard]] const std::vector<void*>& queues() const noexcept { return queues_; }
 
   /// @throws coherence_error if a guard conflicts with one of the loans; none is then held.
-  [[nodiscard]] std::vector<guard> lend_all() const {
-    std::vector<guard> held;
-    held.reserve(blocks_.size());
-    for (const auto& [block, used] : blocks_) {
-      for (const handover& change : used.loans) held.push_back(used.lend(block, change));
+  /// @throws unsupported after `lose`.
+  [[nodiscard]] launch_loans lend_all() const {
+    const std::lock_guard lock{mutex_};
+    if (lost_) {
+      throw unsupported{
+          to_string(*lost_) +
+          " was held during this graph's capture and has ended. A graph cannot lend a container or "
+          "wrapped memory again: keep that loan while you launch, or if the graph does not use "
+          "it, end it before the capture"};
     }
-    return held;
+    launch_loans all;
+    all.held.reserve(blocks_.size());
+    for (const auto& [block, used] : blocks_) {
+      for (const auto& [offset, change] : used.inner) {
+        all.held.push_back(used.ops.lend(block, change, claim_kind::loan));
+      }
+      for (const auto& [offset, change] : used.outer) {
+        all.held.push_back(used.ops.lend(block, change, claim_kind::outer_loan));
+      }
+      add_once(all.queues, used.ops.queue(block));
+    }
+    return all;
   }
 
  private:
   struct used_block {
+    used_block(guard&& keeper, const recorded_ops& steps) noexcept
+        : pin{std::move(keeper)}, ops{steps} {}
+
     guard pin;
-    lend_again lend;
-    std::vector<handover> loans;
+    const recorded_ops& ops;
+    merged_ranges inner;
+    merged_ranges outer;
   };
 
+  static void add_once(std::vector<void*>& queues, void* queue) {
+    for (const void* const known : queues) {
+      if (known == queue) return;
+    }
+    queues.push_back(queue);
+  }
+
+  mutable std::mutex mutex_;                      // Taken before a block's lock.
   std::unordered_map<void*, used_block> blocks_;  // A std::map crashes hipcc 5.2.
-  std::vector<void*> queues_;
+  std::optional<claim> lost_;
 };
-
-/// The recording of the `seam::capture` that this thread is in, if any.
-inline thread_local recording* open_recording = nullptr;
-
-/// For work on a block that no graph can hold.
-inline void refuse_if_recorded(void* block, const handover& change) {
-  if (open_recording != nullptr) open_recording->refuse_if_recorded(block, change);
-}
 
 }  // namespace seam::detail

@@ -6,6 +6,7 @@
 #include <cuda_runtime_api.h>
 
 #include <seam/core/error.hpp>
+#include <seam/runtime/detail/refusals.hpp>
 
 namespace seam::detail {
 
@@ -37,6 +38,9 @@ namespace seam::detail {
       throw error{
           call, code, name,
           text + "; a kernel faulted and the context is lost, find it with compute-sanitizer"};
+    case cudaErrorStreamCaptureImplicit:
+    case cudaErrorStreamCaptureInvalidated:
+      throw error{call, code, name, text + "; " + spoiled_capture_advice};
     default:
       throw error{call, code, name, text + "; check that the stream and its context still exist"};
   }

@@ -2,7 +2,9 @@
 
 #include <cstddef>
 #include <mutex>
+#include <optional>
 #include <span>
+#include <utility>
 
 #include <cuda_runtime_api.h>
 
@@ -11,6 +13,7 @@
 #include <seam/runtime/api_allocation.hpp>
 #include <seam/runtime/api_handle.hpp>
 #include <seam/runtime/detail/pinned_channel.hpp>
+#include <seam/runtime/detail/registrations.hpp>
 #include <seam/runtime/detail/replicating_driver.hpp>
 #include <seam/runtime/stream_options.hpp>
 
@@ -18,10 +21,6 @@ namespace seam::detail {
 
 class cuda_pinned_driver : public replicating_driver<cuda_api> {
  public:
-  struct memory : replica<cuda_api> {
-    host_registration<cuda_api> registration{};
-  };
-
   cuda_pinned_driver(const stream_choice<cuda_api>& choice, const stream_options& options)
       : replicating_driver{choice, options} {
     never_stage();
@@ -37,18 +36,17 @@ class cuda_pinned_driver : public replicating_driver<cuda_api> {
   }
 
   [[nodiscard]] memory adopt(const allocation_request& request, void* existing) {
-    memory made{adopted_part(request, existing)};
+    memory made = adopted_part(request, existing);
     if (request.home == side::device) return made;
     const auto inside = enter();
     if (!made.pinned) {
-      check_can_pin();
-      if (!cuda_api::register_host(made.host, request.bytes)) {
+      std::optional held = keep_pinned<cuda_api>(place(), {made.host, request.bytes});
+      if (!held) {
         // Kernels reach no range that spans several registrations, so they get a copy.
-
         made.add_device_storage(place(), request);
         return made;
       }
-      made.registration = {place(), made.host};
+      made.registration = *std::move(held);
       made.pinned = true;
     }
     // Where the device knows these bytes by another address, the guards' copies are harmless.
@@ -62,11 +60,6 @@ class cuda_pinned_driver : public replicating_driver<cuda_api> {
     const auto inside = enter();
     reserve_streams<cuda_api>(place());
     return pinned_channel<pinned_allocation<cuda_api>>(place(), layout);
-  }
-
-  void deallocate(memory& freed) noexcept {
-    replicating_driver::deallocate(freed);
-    freed.registration = {};
   }
 
   void copy(memory& to, std::size_t to_offset, memory& from, std::size_t from_offset,

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <cstdlib>
 #include <cstring>
 #include <memory>
@@ -129,6 +130,10 @@ class gdr_driver : public replicating_driver<cuda_api> {
     } else {
       base::to_device(of, change);
     }
+  }
+
+  [[nodiscard]] bool shows_own_bytes(memory& of, const handover& change, std::uint64_t owner) {
+    return is_direct(of, change) || base::shows_own_bytes(of, change, owner);
   }
 
   bool write(memory& to, std::size_t offset, std::span<const std::byte> from, bool idle) {

@@ -6,6 +6,7 @@
 #include <hip/hip_runtime_api.h>
 
 #include <seam/core/error.hpp>
+#include <seam/runtime/detail/refusals.hpp>
 
 namespace seam::detail {
 
@@ -23,6 +24,9 @@ inline void forget_hip_error() noexcept { static_cast<void>(hipGetLastError()); 
     throw unsupported{call, code, hipGetErrorName(code),
                       "HIP finds no GPU; check that rocminfo lists one, that you may open /dev/kfd "
                       "and that HIP_VISIBLE_DEVICES does not hide it, or use another policy"};
+  }
+  if (code == hipErrorStreamCaptureImplicit || code == hipErrorStreamCaptureInvalidated) {
+    throw error{call, code, hipGetErrorName(code), spoiled_capture_advice};
   }
   throw error{call, code, hipGetErrorName(code),
               "check that the stream still exists and that no kernel has faulted; AMD_LOG_LEVEL=1 "

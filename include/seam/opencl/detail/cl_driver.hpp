@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <span>
 #include <string>
@@ -30,6 +31,13 @@ class cl_driver : public cl_mapper {
   [[nodiscard]] const char* cannot_pin() const noexcept {
     if (internals::of(engine_).endpoint().shares_memory()) return nullptr;
     return "OpenCL has no call that pins existing memory, so copies of it are still staged";
+  }
+
+  /// A GPU, even an integrated one, may map through host memory that the runtime reuses.
+  template <class Memory>
+  [[nodiscard]] bool shows_own_bytes(Memory& /*of*/, const handover& /*change*/,
+                                     std::uint64_t /*owner*/) const noexcept {
+    return internals::of(engine_).endpoint().is_cpu();
   }
 
   [[nodiscard]] bool single_threaded() const noexcept {

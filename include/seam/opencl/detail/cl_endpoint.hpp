@@ -16,10 +16,10 @@ class cl_endpoint {
       : queue_{cl_checked(queue)},
         context_{cl_queue_property<cl_context>(queue(), CL_QUEUE_CONTEXT)},
         device_{cl_queue_property<cl_device_id>(queue(), CL_QUEUE_DEVICE)},
-        shares_memory_{
-            (cl_device_property<cl_device_type>(device_, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_CPU) !=
-                0 ||
-            cl_device_property<cl_bool>(device_, CL_DEVICE_HOST_UNIFIED_MEMORY) != CL_FALSE},
+        is_cpu_{(cl_device_property<cl_device_type>(device_, CL_DEVICE_TYPE) &
+                 CL_DEVICE_TYPE_CPU) != 0},
+        shares_memory_{is_cpu_ || cl_device_property<cl_bool>(
+                                      device_, CL_DEVICE_HOST_UNIFIED_MEMORY) != CL_FALSE},
         single_threaded_{cl_device_text(device_, CL_DEVICE_NAME).starts_with("Oclgrind")} {}
 
   [[nodiscard]] const cl::CommandQueue& queue() const noexcept { return queue_; }
@@ -27,6 +27,7 @@ class cl_endpoint {
   [[nodiscard]] cl_device_id device() const noexcept { return device_; }
 
   /// With no link in between, staging would only copy everything twice.
+  [[nodiscard]] bool is_cpu() const noexcept { return is_cpu_; }
   [[nodiscard]] bool shares_memory() const noexcept { return shares_memory_; }
   /// Oclgrind's runtime has no locks, so its copies are made by the thread that asks for them.
   [[nodiscard]] bool single_threaded() const noexcept { return single_threaded_; }
@@ -44,6 +45,7 @@ class cl_endpoint {
   cl::CommandQueue queue_;  // It keeps the context alive.
   cl_context context_;
   cl_device_id device_;
+  bool is_cpu_;
   bool shares_memory_;
   bool single_threaded_;
 };

@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <span>
 #include <string>
@@ -167,6 +168,11 @@ class cl_svm_driver : public cl_driver {
     } else if (!Fine) {
       unmap_piece(of, change);
     }
+  }
+
+  [[nodiscard]] bool shows_own_bytes(memory& of, const handover& change,
+                                     std::uint64_t owner) const noexcept {
+    return Fine || cl_driver::shows_own_bytes(of, change, owner);
   }
 
   void write(memory& to, std::size_t offset, std::span<const std::byte> from, bool /*idle*/) const {

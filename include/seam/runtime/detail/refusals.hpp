@@ -9,6 +9,11 @@
 // The errors that CUDA and HIP have in common.
 namespace seam::detail {
 
+inline constexpr const char* spoiled_capture_advice =
+    "a graph cannot hold a wait, or work on the default stream. During a capture, give each "
+    "launch and library the policy's queue(); if other threads use the default stream meanwhile, "
+    "give the policy a non-blocking stream";
+
 inline void require_device(int device, int count, const char* runtime) {
   if (device >= 0 && device < count) return;
   throw std::invalid_argument{std::string{runtime} + " has no device " + std::to_string(device) +

@@ -27,6 +27,7 @@ struct replica {
   std::size_t alignment = 1;
   bool shared = false;  ///< Whether it is the user's, who may pin a part of it at any time.
   bool pinned = false;  ///< Whether the copy engines reach `host` directly.
+  std::shared_ptr<void> registration;  ///< Keeps the user's memory pinned, if seam has pinned it.
 
   /// Whether both sides use the same bytes, so that nothing is ever copied.
   [[nodiscard]] bool aliased() const noexcept { return host == device; }

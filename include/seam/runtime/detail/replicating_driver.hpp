@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <cstring>
+#include <memory>
 #include <span>
 #include <stdexcept>
 #include <utility>
@@ -9,6 +11,7 @@
 #include <seam/core/driver.hpp>
 #include <seam/core/error_handler.hpp>
 #include <seam/core/size.hpp>
+#include <seam/runtime/detail/registrations.hpp>
 #include <seam/runtime/detail/replica.hpp>
 #include <seam/runtime/stream_driver.hpp>
 #include <seam/runtime/stream_options.hpp>
@@ -79,6 +82,12 @@ class replicating_driver : public stream_driver<Api> {
     this->enqueue_copy(target, change.host, change.bytes);
   }
 
+  /// A staging buffer is clean if it last served the same allocation's `overwrite`.
+  [[nodiscard]] bool shows_own_bytes(memory& of, const handover& change, std::uint64_t owner) {
+    if (of.host != nullptr) return of.aliased();
+    return this->staging_buffers().reserve_for(owner, {change.host, change.bytes});
+  }
+
   bool write(memory& to, std::size_t offset, std::span<const std::byte> from, bool idle) {
     if (to.aliased()) {
       copy_on_host(to.host + offset, from.data(), from.size(), idle);
@@ -121,7 +130,12 @@ class replicating_driver : public stream_driver<Api> {
   /// with the runtime that it really lies on that side.
   [[nodiscard]] memory adopted_part(const allocation_request& request, void* existing) const {
     const auto inside = this->enter();
-    const memory_kind kind = Api::kind_of(existing, request.bytes);
+    memory_kind kind = Api::kind_of(existing, request.bytes);
+    std::shared_ptr<void> registration;
+    if (kind == memory_kind::pinned) {
+      registration = share_registration(existing);
+      kind = Api::kind_of(existing, request.bytes);  // Another thread may just have unpinned it.
+    }
     if (kind == (request.home == side::host ? memory_kind::device : memory_kind::pageable)) {
       throw std::invalid_argument{
           "this memory is on the other side; seam::buffer::wrap takes the device's memory, and "
@@ -139,6 +153,7 @@ class replicating_driver : public stream_driver<Api> {
     (request.home == side::host ? made.host : made.device) = static_cast<std::byte*>(existing);
     made.pinned = request.home == side::host && kind == memory_kind::pinned;
     made.shared = true;
+    made.registration = std::move(registration);
     return made;
   }
 

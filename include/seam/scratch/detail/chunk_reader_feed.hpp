@@ -116,7 +116,7 @@ class chunk_reader_feed {
     const std::size_t room = smaller(needed + ahead_ * size, fresh_per_slot() - start);
     std::size_t count = 0;
     const std::exception_ptr lost = failure_of([&] {
-      auto mapped = slot(chunk).map(overwrite, source_.options.history + start, room, {});
+      auto mapped = map_uncleared(slot(chunk), source_.options.history + start, room);
       failure_ = failure_of([&] { fill({mapped.data(), room}, needed, count); });
       mapped.unmap();
     });

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstddef>
-#include <cstring>
 #include <exception>
 #include <stdexcept>
 #include <type_traits>
@@ -102,13 +101,11 @@ class job_handle {
   template <access_tag A>
   auto map(A access, std::size_t count, source_site where) const {
     return guard<A>([&](auto& memory, std::size_t offset, bool blank) {
-      auto held = memory.map(access, offset, count, where);
-      // Elsewhere than on `host`, such a map may be memory that an earlier map has used.
-      if constexpr (A::mode == access_mode::overwrite && !traits::poisons) {
-        if (blank || !traits::transparent)
-          std::memset(static_cast<void*>(held.data()), 0, held.size_bytes());
+      // Elsewhere than on `host`, such a map may show what a map of another tile has left.
+      if constexpr (A::mode == access_mode::overwrite) {
+        if (blank || !traits::transparent) return map_zeroed(memory, offset, count, where);
       }
-      return held;
+      return memory.map(access, offset, count, where);
     });
   }
 

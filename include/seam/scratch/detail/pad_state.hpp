@@ -61,7 +61,7 @@ class pad_state : public tile_cache {
     job_type copy{*this, slot_memory};
     copy.set_pull(source.tiles()[entry.index], source);
     const auto [memory, start] = slot_memory[entry.slot];
-    auto mapped = memory.map(overwrite, start + offset, count, source_site{});
+    auto mapped = map_uncleared(memory, start + offset, count);
     copy.gather(offset * sizeof(T), std::as_writable_bytes(std::span{mapped.data(), count}));
     mapped.unmap();
   }

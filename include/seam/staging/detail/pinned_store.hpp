@@ -1,8 +1,10 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <list>
 #include <mutex>
+#include <span>
 #include <utility>
 
 #include <seam/core/detail/size_classes.hpp>
@@ -42,6 +44,15 @@ class pinned_store {
     return start + (address_of(like) - address_of(start)) % alignment;
   }
 
+  /// Notes that `owner` leaves its own data in `part` of a buffer that it has taken, and returns
+  /// whether the buffer's last user left the same note.
+  [[nodiscard]] bool reserve_for(std::uint64_t owner, std::span<const std::byte> part) noexcept {
+    const std::lock_guard lock{mutex_};
+    staging_buffer& taken = *find_in_use(part.data());
+    taken.holds = {owner, part.data(), part.size()};
+    return taken.holds == taken.held_before;
+  }
+
   /// Takes back the buffer that holds `inside`.
   void put(const std::byte* inside) noexcept {
     const std::lock_guard lock{mutex_};
@@ -58,11 +69,21 @@ class pinned_store {
   }
 
  private:
+  struct contents {
+    std::uint64_t owner = 0;
+    const std::byte* start = nullptr;
+    std::size_t bytes = 0;
+
+    bool operator==(const contents&) const = default;
+  };
+
   struct staging_buffer {
     typename Link::pinned_memory memory;
     std::size_t size = 0;
     event last_copy{};
     bool prompt = true;
+    contents holds{};  // Empty unless its present user has said.
+    contents held_before{};
   };
 
   static constexpr std::size_t pinned_alignment = 256;
@@ -80,6 +101,7 @@ class pinned_store {
       in_use_.splice(in_use_.begin(), fresh);
       taken = in_use_.begin();
     }
+    taken->held_before = std::exchange(taken->holds, {});
     lock.unlock();
 
     std::byte* const start = taken->memory.get();
@@ -93,9 +115,14 @@ class pinned_store {
     return start;
   }
 
-  staging_buffer& make_idle(const std::byte* inside) noexcept {
+  auto find_in_use(const std::byte* inside) noexcept {
     auto it = in_use_.begin();
     while (address_of(inside) - address_of(it->memory.get()) >= it->size) ++it;
+    return it;
+  }
+
+  staging_buffer& make_idle(const std::byte* inside) noexcept {
+    const auto it = find_in_use(inside);
     idle_.splice(idle_.end(), in_use_, it);
     return *it;
   }

@@ -1,0 +1,92 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <iterator>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <span>
+
+#include <seam/channel/detail/release_hold.hpp>
+#include <seam/core/size.hpp>
+#include <seam/platform/fork.hpp>
+#include <seam/platform/process_wide.hpp>
+#include <seam/runtime/api_handle.hpp>
+
+// The runtimes do not count registrations: the first `unregister` unpins the memory for everybody.
+// So seam counts the users of those that it has made, whatever their policies and libraries.
+namespace seam::detail {
+
+struct registrations {
+  static constexpr const char* name = "host registrations";
+
+  struct entry {
+    std::uintptr_t end = 0;
+    std::shared_ptr<void> handle;  // Its end unpins.
+    std::size_t users = 0;
+  };
+  using by_start = std::multimap<std::uintptr_t, entry>;
+
+  // Held across the runtime's calls, so that memory which seam has pinned is always in `all`.
+  std::recursive_mutex mutex;
+  by_start all;
+};
+
+/// One use of a registration. Make it under the lock.
+class registration_use {
+ public:
+  explicit registration_use(registrations::by_start::iterator used) noexcept : used_{used} {
+    ++used_->second.users;
+  }
+
+  registration_use(const registration_use&) = delete;
+  registration_use& operator=(const registration_use&) = delete;
+
+  ~registration_use() {
+    auto& known = process_wide<registrations>();
+    const std::lock_guard lock{known.mutex};
+    if (--used_->second.users == 0) known.all.erase(used_);
+  }
+
+ private:
+  registrations::by_start::iterator used_;
+};
+
+/// Keeps the registration around `address` while the result lives; null unless seam has made one.
+[[nodiscard]] inline std::shared_ptr<void> share_registration(const void* address) {
+  auto& known = process_wide<registrations>();
+  const std::lock_guard lock{known.mutex};
+  const auto next = known.all.upper_bound(address_of(address));
+  if (next == known.all.begin()) return nullptr;
+  const auto around = std::prev(next);
+  if (around->second.end <= address_of(address)) return nullptr;
+  return make_shared_in_process<registration_use>(around);
+}
+
+/// Keeps `range` pinned while the result lives, and pins it first if need be. The pointer is null
+/// if the memory is not seam's to unpin, and there is none if only a part of it is pinned. It needs
+/// a scope.
+template <stream_api Api>
+[[nodiscard]] std::optional<std::shared_ptr<void>> keep_pinned(const typename Api::place& place,
+                                                               std::span<const std::byte> range) {
+  auto& known = process_wide<registrations>();
+  const std::lock_guard lock{known.mutex};
+  auto* const start = const_cast<std::byte*>(range.data());
+  if (Api::kind_of(start, range.size()) == memory_kind::pinned) return share_registration(start);
+  check_can_pin();
+  const auto handle = std::make_shared<host_registration<Api>>();
+  if (!Api::register_host(start, range.size())) return std::nullopt;
+  *handle = {place, start};
+  const std::uintptr_t first = address_of(start);
+  const auto made = known.all.insert({first, {first + range.size(), handle}});
+  try {
+    return share_registration(start);
+  } catch (...) {
+    known.all.erase(made);
+    throw;
+  }
+}
+
+}  // namespace seam::detail
