@@ -5,6 +5,8 @@
 
 #include <cstdlib>
 #include <future>
+#include <stop_token>
+#include <thread>
 
 #include <sys/wait.h>
 #include <unistd.h>
@@ -96,6 +98,25 @@ TEST_CASE("a child may use the host's memory, and an idle pad", "[fork]") {
     tile.map(read_write)[0] = -1;
     pad.push_now(std::move(tile));
     if (array[16] != -1 || pooled.stats().bytes_in_use != before) std::_Exit(1);
+  });
+  CHECK(outcome.status + outcome.signal == 0);
+}
+
+TEST_CASE("a child may copy although another thread was telling a pad of a write", "[fork]") {
+  const child_outcome outcome = in_child([] {
+    auto array = counting(64);
+    const scratchpad pad{array, tiling<1>{64, 16}, 2, host{}, inline_engine{}};
+    const buffer theirs{from_range, array, host{}};
+    const buffer ours{from_range, array, host{}};
+    seam::copy(ours, array);
+    const std::jthread copier{[&](const std::stop_token& stop) {
+      while (!stop.stop_requested()) seam::copy(theirs, array);
+    }};
+    for (int round = 0; round < 200; ++round) {
+      if (!in_fork()) continue;
+      seam::copy(ours, array);
+      std::_Exit(0);
+    }
   });
   CHECK(outcome.status + outcome.signal == 0);
 }
