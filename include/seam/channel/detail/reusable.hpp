@@ -108,20 +108,20 @@ class reusable {
     return bytes_;
   }
 
-  /// Without the memory to note it, the allocation is never freed.
-  void shelve(held_releases& locked) noexcept {
+  shelf& find_or_add_shelf(held_releases& locked) const {
+    if (shelf* const found = find_shelf(locked)) return *found;
     const auto free_all = [](held_release* held) noexcept {
       release_or_hold([held] { delete static_cast<shelf*>(held); });
     };
-    const bool failed = static_cast<bool>(failure_of([&] {
-      shelf* own = find_shelf(locked);
-      if (own == nullptr) {
-        own = new shelf{{{free_all, locked.shelves}, kind_}, key_};
-        locked.shelves = own;
-      }
-      own->spares.emplace(bytes_, std::move(memory_));
-    }));
-    if (failed) *make_permanent<Memory>() = std::move(memory_);
+    auto* const made = new shelf{{{free_all, locked.shelves}, kind_}, key_};
+    locked.shelves = made;
+    return *made;
+  }
+
+  /// Without the memory to note it, the allocation is never freed.
+  void shelve(held_releases& locked) noexcept {
+    const auto put = [&] { find_or_add_shelf(locked).spares.emplace(bytes_, std::move(memory_)); };
+    if (failure_of(put)) *make_permanent<Memory>() = std::move(memory_);
   }
 
   // Its address stands for this type. Shared libraries may each have their own, so an allocation
