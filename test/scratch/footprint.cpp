@@ -48,15 +48,19 @@ TEMPLATE_TEST_CASE("a pad's memory follows its slots, and a request takes none",
   CHECK(bytes_for(100, 64) > small);
 }
 
-TEST_CASE("four guards of a buffer or a vector take no memory", "[core]") {
+TEST_CASE("guards take no memory once their allocation has had as many", "[core]") {
   const vector<int, host> values(8, host{});
   const buffer<int, host> data{8, host{}};
-  const std::size_t before = allocated;
-  const std::array loans{lend(values, read_only), lend(values, read_only), lend(values, read_only),
-                         lend(values, read_only)};
-  const std::array maps{data.map(read_only), data.map(read_only), data.map(read_only),
-                        data.map(read_only)};
-  CHECK(allocated == before);
+  const auto bytes_for_guards = [&] {
+    const std::size_t before = allocated;
+    std::array<device_span<const int, host>, 64> loans;
+    std::array<mapped_span<const int>, 64> maps;
+    for (auto& each : loans) each = lend(values, read_only);
+    for (auto& each : maps) each = data.map(read_only);
+    return allocated - before;
+  };
+  CHECK(bytes_for_guards() != 0);
+  CHECK(bytes_for_guards() == 0);
 }
 
 }  // namespace footprint_tests

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include <seam/core/basic_policy.hpp>
+#include <seam/core/detail/after_capture.hpp>
 #include <seam/core/detail/recording_list.hpp>
 #include <seam/core/error_handler.hpp>
 #include <seam/platform/fork.hpp>
@@ -34,7 +35,7 @@ class graph {
   graph(graph&& other) noexcept = default;
   /// Ends this graph as the destructor does, and takes over the other.
   graph& operator=(graph&& other) noexcept = default;
-  /// Waits for the last launch.
+  /// Waits for the last launch. During a capture of its stream, that is put off until afterwards.
   ~graph() = default;
 
   /// Takes the recorded loans, enqueues the work on the policy's stream, and ends the loans. It
@@ -52,8 +53,7 @@ class graph {
     for (void* const other : queues) root.join(static_cast<stream>(other));
     const typename api::scope inside{root.place()};
     api::launch(state_->work.get(), root.queue());
-    auto& line = detail::internals::of(state_->policy).line;
-    state_->last_launch = line.now();
+    state_->last_launch = detail::internals::of(state_->policy).line.now();
     try {
       for (void* const other : queues) root.fork(static_cast<stream>(other));
     } catch (...) {
@@ -61,8 +61,6 @@ class graph {
       throw;
     }
     for (detail::guard& each : held) each.end();
-    // With a fence of its own to wait for, the graph can end while the stream is being captured.
-    line.mark(state_->last_launch);
   }
 
  private:
@@ -74,7 +72,12 @@ class graph {
     state& operator=(const state&) = delete;
     ~state() {
       detail::recordings().erase(number);
-      detail::insist_on([&] { detail::internals::of(policy).line.wait(last_launch); });
+      auto finish = [of = policy, kept = std::pair{std::move(loans), std::move(work)},
+                     launch = last_launch] {
+        detail::insist_on([&] { detail::internals::of(of).line.wait(launch); });
+      };
+      if (detail::internals::of(policy).can_wait(last_launch)) return finish();
+      detail::after_capture(policy.queue(), std::move(finish));
     }
 
     B policy;
@@ -96,6 +99,7 @@ class graph {
     state_->number = detail::recordings().open(state_->loans, root.queue());
     const std::exception_ptr failure = detail::failure_of([&] { record(function); });
     detail::recordings().close();
+    detail::internals::of(policy).resume_after_capture();
     if (failure) std::rethrow_exception(failure);
   }
 
