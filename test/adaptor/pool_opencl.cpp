@@ -1,3 +1,4 @@
+#include "adaptor/guest_cases.hpp"
 #include "support/opencl_rig.hpp"
 #include "support/testing.hpp"
 
@@ -33,6 +34,10 @@ TEST_CASE("a pooled vector may be shorter than the allocation it reuses", "[pool
     CHECK(contents(data) == counting(count, 1));
   }
   CHECK(rig.policy.stats().upstream_allocations == 1);
+}
+
+TEST_CASE("a fine SVM pool that is reserved to its limit serves both sides", "[pool]") {
+  a_full_reserve_serves_both_sides<cl_svm_rig<64, fine>>();
 }
 
 }  // namespace seam::test::pool_opencl_tests
