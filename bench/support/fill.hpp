@@ -6,17 +6,27 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <memory>
 #include <memory_resource>
 #include <optional>
 #include <random>
 #include <span>
 #include <string>
+#include <type_traits>
 #include <vector>
 
 #include "support/churn.hpp"
 
-// From no pool to 100,000 live blocks of up to 1 KiB. Freeing them is not timed.
+// From no pool to 100,000 live blocks of up to 1 KiB. Nothing is written to them, and freeing
+// them is not timed.
 namespace seam::bench {
+
+struct free_to_resource {
+  void operator()(std::byte* start) const { resource->deallocate(start, bytes); }
+
+  std::pmr::memory_resource* resource;
+  std::size_t bytes;
+};
 
 /// `open()` makes a pool, and `allocate(pool, bytes)` a block that frees itself.
 /// `memory_of(block)` gives its bytes.
@@ -27,7 +37,8 @@ void fill_pool(benchmark::State& state, Open open, Allocate allocate, Memory mem
   for (std::size_t& each : sizes) {
     each = draw_size(random, small_blocks.least_bytes, small_blocks.most_bytes);
   }
-  using block = decltype(allocate(*open(), sizes.front()));
+  using pool_type = typename std::invoke_result_t<Open>::value_type;
+  using block = std::invoke_result_t<Allocate, pool_type&, std::size_t>;
   std::vector<std::optional<block>> live(sizes.size());
   for (auto _ : state) {
     auto memory = open();
@@ -59,13 +70,15 @@ void add_fill_rows(const std::string& suffix, const B& upstream) {
         ->Unit(benchmark::kMillisecond)
         ->Iterations(3);
   };
-  const auto elements = [](auto& values) { return std::span{values}; };
   const auto open = [upstream] { return std::optional<pool<B>>{std::in_place, upstream}; };
   add(
       "/baseline",
       [] { return std::optional<std::pmr::unsynchronized_pool_resource>{std::in_place}; },
-      [](auto& from, std::size_t bytes) { return std::pmr::vector<std::byte>(bytes, &from); },
-      elements);
+      [](auto& from, std::size_t bytes) {
+        return std::unique_ptr<std::byte, free_to_resource>{
+            static_cast<std::byte*>(from.allocate(bytes)), {&from, bytes}};
+      },
+      [](auto& block) { return std::span{block.get(), block.get_deleter().bytes}; });
   add(
       "/seam", open,
       [](auto& from, std::size_t bytes) { return buffer<std::byte, pool<B>>{bytes, from}; },
@@ -75,8 +88,10 @@ void add_fill_rows(const std::string& suffix, const B& upstream) {
       });
   add(
       "/seam_vectors", open,
-      [](auto& from, std::size_t bytes) { return vector<std::byte, pool<B>>(bytes, from); },
-      elements);
+      [](auto& from, std::size_t bytes) {
+        return make_vector_for_overwrite<std::byte>(bytes, from);
+      },
+      [](auto& values) { return std::span{values}; });
 }
 
 }  // namespace seam::bench
