@@ -81,7 +81,9 @@ TEST_CASE("memory that is regrown during a loan lasts until the loan ends", "[gu
   probe_rig rig;
   auto data = counting_vector(4, rig.policy);
   auto loan = lend(data, read_write);
+  const reported_errors reported;
   data.reserve(1000);
+  CHECK(reported_errors::take().find("are lost") != std::string::npos);
   rig.add(loan, loan, 1);
   CHECK(rig.policy.driver().live == 2);
   loan.give_back();
