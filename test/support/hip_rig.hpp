@@ -88,8 +88,8 @@ struct hip_rig : hip_machine {
     launch_hip_add(stream, to.data(), from.data(), to.size(), amount);
   }
 
-  [[nodiscard]] auto hold() const { return hold_on(policy.queue()); }
   static auto hold_on(hipStream_t stream) { return hold_stream(launch_hip_host_function, stream); }
+  [[nodiscard]] auto hold() const { return hold_on(policy.queue()); }
 
   hip_unified policy;
 };
