@@ -23,7 +23,7 @@ struct block_identities {
 template <driver D>
 bool needs_clearing(block<D>& target, const handover& change) {
   using traits = driver_traits<D>;
-  if (traits::transparent || traits::poisons || change.mode != access_mode::overwrite) return false;
+  if (traits::transparent || change.mode != access_mode::overwrite) return false;
   std::unique_lock lock{target.mutex};
   if (target.identity == 0) target.identity = ++process_wide<block_identities>().last;
   const std::uint64_t identity = target.identity;
@@ -35,13 +35,16 @@ bool needs_clearing(block<D>& target, const handover& change) {
 template <driver D>
 void hide_other_data(block<D>& target, handover change, std::byte* address) {
   change.host = address;
-  if (needs_clearing(target, change)) std::memset(address, 0, change.bytes);
+  if (driver_traits<D>::poisons || !needs_clearing(target, change)) return;
+  std::memset(address, 0, change.bytes);
 }
 
 /// For a loan of a container. A driver that cannot fill is sent the container's own elements.
 template <driver D>
 void hide_other_data_on_device(block<D>& target, handover& change) {
-  if (!needs_clearing(target, change)) return;
+  // The device's side is poisoned only where it can be filled.
+  constexpr bool poisoned = driver_traits<D>::poisons && driver_traits<D>::fills;
+  if (poisoned || !needs_clearing(target, change)) return;
   if constexpr (driver_traits<D>::fills) {
     constexpr std::byte zero{};
     target.owner.driver.fill(target.memory, change.offset, change.bytes, {&zero, 1});
