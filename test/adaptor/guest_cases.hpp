@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <optional>
 #include <utility>
+#include <vector>
 
 #include "support/testing.hpp"
 
@@ -44,6 +45,14 @@ void serves_any_block(Rig& rig) {
     const auto some = data.map(read_only, 7, 3);
     CHECK(bool{contents(data) == counting(count, 2)});
     CHECK(contents(some) == counting(3, 9));
+
+    auto unwritten = counting_buffer(count, rig.policy);
+    vector<int, policy_t<Rig>> unsent(count, 0, rig.policy);
+    seam::fill(unwritten, 0);
+    static_cast<void>(unwritten.map(overwrite));
+    static_cast<void>(lend(unsent, overwrite));
+    CHECK(bool{contents(unwritten) == std::vector<int>(count)});
+    CHECK(bool{contents(unsent) == std::vector<int>(count)});
 
     vector<page, policy_t<Rig>> pages(2, page{42}, rig.policy);
     buffer<page, policy_t<Rig>> on_device{2, rig.policy};

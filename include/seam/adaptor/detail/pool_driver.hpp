@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <span>
 #include <utility>
@@ -157,6 +158,12 @@ class pool_driver : public forwarding_driver<B, pooled_memory<B>, locate_pooled<
     } else if (of.part == nullptr || change.cause == handover_cause::guard) {
       base::to_device(of, widened(of, change));
     }
+  }
+
+  /// The upstream knows nothing of a guest's copies, of which only a map's is always fetched.
+  [[nodiscard]] bool shows_own_bytes(memory& of, const handover& change,
+                                     std::uint64_t whose) const {
+    return of.guest ? of.guest->home() == side::device : base::shows_own_bytes(of, change, whose);
   }
 
   /// The upstream never sees a block freed, so it would take every destructor for a resize.
