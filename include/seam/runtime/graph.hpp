@@ -76,8 +76,11 @@ class graph {
                      launch = last_launch] {
         detail::insist_on([&] { detail::internals::of(of).line.wait(launch); });
       };
-      if (detail::internals::of(policy).can_wait(last_launch)) return finish();
-      detail::after_capture(policy.queue(), std::move(finish));
+      if (detail::internals::of(policy).can_wait(last_launch)) {
+        finish();
+      } else {
+        detail::after_capture(policy.queue(), std::move(finish));
+      }
     }
 
     B policy;
