@@ -46,7 +46,7 @@ void serves_any_block(Rig& rig) {
     CHECK(bool{contents(data) == counting(count, 2)});
     CHECK(contents(some) == counting(3, 9));
 
-    auto unwritten = counting_buffer(count, rig.policy);
+    buffer<int, policy_t<Rig>> unwritten{count, rig.policy};
     vector<int, policy_t<Rig>> unsent(count, 0, rig.policy);
     seam::fill(unwritten, 0);
     static_cast<void>(unwritten.map(overwrite));
