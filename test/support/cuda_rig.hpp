@@ -69,8 +69,8 @@ struct cuda_rig_of : cuda_machine {
     launch_add<int>(stream, to.data(), from.data(), to.size(), amount);
   }
 
-  [[nodiscard]] auto hold() const { return hold_on(policy.queue()); }
   static auto hold_on(cudaStream_t stream) { return hold_stream(cudaLaunchHostFunc, stream); }
+  [[nodiscard]] auto hold() const { return hold_on(policy.queue()); }
 
  protected:
   template <class Open>
