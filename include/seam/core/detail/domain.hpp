@@ -233,16 +233,6 @@ class domain : public std::enable_shared_from_this<domain<D>> {
     if constexpr (!traits::synchronous) insist_on([&] { line.wait(work); });
   }
 
-  /// Such memory is the user's again, or out of bounds under `checked`, as soon as it is freed.
-  static void wait_for_copies(block<D>& freed, std::unique_lock<std::mutex>& lock) noexcept {
-    while (copy_in_flight* const found = freed.claims.any_copy()) {
-      std::shared_ptr<copy_in_flight> copy = found->weak_from_this().lock();
-      lock.unlock();
-      std::exchange(copy, nullptr)->wait();
-      lock.lock();
-    }
-  }
-
   static block<D>& revive(block<D>& spare, const allocation_request& request) noexcept {
     spare.bytes.store(request.bytes, std::memory_order_relaxed);
     spare.made_in = {};
