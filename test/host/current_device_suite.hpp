@@ -20,7 +20,7 @@ void makes_devices_current(const B& first) {
   std::vector<B> policies{first};
   try {
     policies.push_back(B::on_device(1));
-  } catch (const unsupported&) {
+  } catch (const std::invalid_argument&) {  // There is only one.
     policies.push_back(B::on_device(0));
   }
   const typename api::scope callers{first.driver().place()};

@@ -82,6 +82,8 @@ TEST_CASE_METHOD(rig, "an event on a blocking stream marks the legacy stream's w
   cudaEventCreate(&event);
   cudaMemset(device, 7, 64);
   cudaEventRecord(event, blocking);
+  cudaStreamSynchronize(blocking);
+  CHECK(fetch(stream) == poison);
   cudaEventSynchronize(event);
   CHECK(fetch(stream) == 7);
   cudaMemsetAsync(device, 8, 64, blocking);

@@ -50,7 +50,9 @@ status record_event(void* handle, void* stream_handle) {
     if (line->nodes_of != 0 || !is_rocm()) target.nodes_of = line->nodes_of;
     if (target.releases_to_system) line->unreleased_writes = false;
     target.hides_writes = line->unreleased_writes;
+    const std::size_t own_tasks = line->queue.empty() ? 0 : 1;
     target.mark = append(line, {});
+    if (target.mark) target.mark->only_for_event = target.mark->after.size() > own_tasks;
     return status::ok;
   });
 }

@@ -13,6 +13,7 @@ struct task {
   work job;
   std::vector<task_ptr> after;
   clock::time_point due;
+  bool only_for_event = false;  // It follows the legacy stream, and a wait for its own does not.
   bool wanted = false;
   bool done = false;
   int polls = 0;
@@ -133,12 +134,14 @@ std::vector<task_ptr> predecessors(const stream& line) {
   return tasks;
 }
 
-// What a wait for `line` covers. A wait adds nothing to a blocking stream, so unlike an event it
-// does not follow the legacy stream's work. An H200 behaves so.
+// What a wait for `line` covers. Neither it nor the record of an event adds anything to a blocking
+// stream, so only a wait for that event follows the legacy stream's work. An H100 behaves so.
 std::vector<task_ptr> awaited_work(const stream& line) {
   if (line.legacy) return predecessors(line);
-  if (line.queue.empty()) return {};
-  return {line.queue.back()};
+  for (auto last = line.queue.rbegin(); last != line.queue.rend(); ++last) {
+    if (!(*last)->only_for_event) return {*last};
+  }
+  return {};
 }
 
 task_ptr append(const stream_ptr& line, work job, const task_ptr& also_after = {}) {

@@ -69,9 +69,8 @@ class stream_queue {
     check_queue();
     order();
     const auto inside = enter();
-    // A wait for a blocking stream covers the legacy stream only up to the former's last command.
-    const fence last_command = events_->record(queue());
-    Api::synchronize(queue());
+    // Unlike a wait for a blocking stream, a wait for its event covers the legacy stream's work.
+    Api::wait(events_->record(queue()).event());
   }
 
   void order() const {

@@ -80,13 +80,8 @@ template <stream_api Api>
   if (!Api::register_host(start, range.size())) return std::nullopt;
   *handle = {place, start};
   const std::uintptr_t first = address_of(start);
-  const auto made = known.all.insert({first, {first + range.size(), handle}});
-  try {
-    return share_registration(start);
-  } catch (...) {
-    known.all.erase(made);
-    throw;
-  }
+  const registration_use until_shared{known.all.insert({first, {first + range.size(), handle}})};
+  return share_registration(start);
 }
 
 }  // namespace seam::detail
