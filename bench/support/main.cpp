@@ -2,7 +2,7 @@
 
 #include <benchmark/benchmark.h>
 
-#include <seam/core/error.hpp>
+#include <seam/memory/error.hpp>
 
 #include "support/rows.hpp"
 

@@ -4,7 +4,7 @@
 
 #include <catch2/matchers/catch_matchers_string.hpp>
 
-#include <seam/core/detail/copy_claim.hpp>
+#include <seam/memory/detail/copy_claim.hpp>
 
 #include <sstream>
 #include <stdexcept>

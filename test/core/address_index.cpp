@@ -1,6 +1,6 @@
 #include <catch2/catch_test_macros.hpp>
 
-#include <seam/core/detail/address_index.hpp>
+#include <seam/memory/detail/address_index.hpp>
 
 #include <random>
 #include <vector>

@@ -1,6 +1,6 @@
 // Linked into those of the manual's programs that need a GPU, so that they need no code of their
 // own for a machine without one.
-#include <seam/core/error.hpp>
+#include <seam/memory/error.hpp>
 
 #include <cstdio>
 #include <cstdlib>

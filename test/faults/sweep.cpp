@@ -8,8 +8,8 @@
 #include <catch2/reporters/catch_reporter_event_listener.hpp>
 #include <catch2/reporters/catch_reporter_registrars.hpp>
 #include <cstdio>
-#include <seam/core/error.hpp>
-#include <seam/core/error_handler.hpp>
+#include <seam/memory/error.hpp>
+#include <seam/memory/error_handler.hpp>
 
 #include "heap.hpp"
 #include "standin/control.hpp"

@@ -8,10 +8,10 @@
 #include <cstdlib>
 #include <thread>
 
-#include <seam/scratch/detail/worker_pool.hpp>
-#include <seam/staging/detail/cpu_share.hpp>
-#include <seam/staging/detail/prefaulter.hpp>
-#include <seam/staging/detail/staging_plan.hpp>
+#include <seam/transfer/detail/cpu_share.hpp>
+#include <seam/transfer/detail/prefaulter.hpp>
+#include <seam/transfer/detail/staging_plan.hpp>
+#include <seam/transfer/detail/worker_pool.hpp>
 
 namespace staging_tests {
 using namespace seam::detail;

@@ -1,5 +1,5 @@
 // A plug-in that installs an error handler, and has no other reason to stay loaded.
-#include <seam/core/error_handler.hpp>
+#include <seam/memory/error_handler.hpp>
 
 namespace {
 int* counted = nullptr;

@@ -2,8 +2,8 @@
 // them.
 #include "plugin.hpp"
 
-#include <seam/core/error.hpp>
-#include <seam/core/error_handler.hpp>
+#include <seam/memory/error.hpp>
+#include <seam/memory/error_handler.hpp>
 
 #include <csignal>
 #include <cstdio>

@@ -4,7 +4,7 @@
 #include <memory>
 #include <string>
 
-#include <seam/core/error.hpp>
+#include <seam/memory/error.hpp>
 
 #include "support/host_function.hpp"
 #include "support/require.hpp"

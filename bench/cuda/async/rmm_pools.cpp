@@ -56,7 +56,7 @@ const rows added{[] {
 
 #else
 
-#include <seam/core/error.hpp>
+#include <seam/memory/error.hpp>
 
 namespace rmm_pools {
 

@@ -9,7 +9,7 @@
 
 #include <dlpack/dlpack.h>
 
-#include <seam/core/driver.hpp>
+#include <seam/memory/driver.hpp>
 
 #include "tensor.hpp"
 

@@ -16,7 +16,7 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 
-#include <seam/core/error.hpp>
+#include <seam/memory/error.hpp>
 
 #include "capsule.hpp"
 #include "device.hpp"

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include <seam/adaptor/detail/checked_driver.hpp>
-#include <seam/core/basic_policy.hpp>
+#include <seam/memory/basic_policy.hpp>
 
 namespace seam {
 

@@ -6,8 +6,8 @@
 #include <span>
 #include <utility>
 
-#include <seam/core/basic_policy.hpp>
-#include <seam/core/driver_traits.hpp>
+#include <seam/memory/basic_policy.hpp>
+#include <seam/memory/driver_traits.hpp>
 
 namespace seam {
 

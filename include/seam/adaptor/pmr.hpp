@@ -4,9 +4,9 @@
 #include <memory_resource>
 #include <utility>
 
-#include <seam/core/allocator.hpp>
-#include <seam/core/basic_policy.hpp>
-#include <seam/core/lend.hpp>
+#include <seam/memory/allocator.hpp>
+#include <seam/memory/basic_policy.hpp>
+#include <seam/memory/lend.hpp>
 
 namespace seam {
 

@@ -7,7 +7,7 @@
 #include <seam/adaptor/detail/pool_cache.hpp>
 #include <seam/adaptor/detail/pool_driver.hpp>
 #include <seam/adaptor/pool_options.hpp>
-#include <seam/core/basic_policy.hpp>
+#include <seam/memory/basic_policy.hpp>
 
 namespace seam {
 

@@ -5,7 +5,7 @@
 
 #include <seam/adaptor/detail/tracked_driver.hpp>
 #include <seam/adaptor/usage_stats.hpp>
-#include <seam/core/basic_policy.hpp>
+#include <seam/memory/basic_policy.hpp>
 
 namespace seam {
 

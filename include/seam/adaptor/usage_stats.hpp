@@ -5,7 +5,7 @@
 #include <iosfwd>
 #include <string>
 
-#include <seam/core/driver.hpp>
+#include <seam/memory/driver.hpp>
 
 namespace seam {
 

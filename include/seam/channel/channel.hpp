@@ -13,9 +13,9 @@
 #include <seam/channel/channel_error.hpp>
 #include <seam/channel/channel_options.hpp>
 #include <seam/channel/detail/host_end.hpp>
-#include <seam/core/basic_policy.hpp>
-#include <seam/core/size.hpp>
+#include <seam/memory/basic_policy.hpp>
 #include <seam/platform/fork.hpp>
+#include <seam/shape/size.hpp>
 
 namespace seam {
 

@@ -11,7 +11,7 @@
 #include <seam/channel/detail/channel_memory.hpp>
 #include <seam/channel/detail/channel_port.hpp>
 #include <seam/channel/detail/slot_copy.hpp>
-#include <seam/core/detail/internals.hpp>
+#include <seam/memory/detail/internals.hpp>
 #include <seam/platform/polling.hpp>
 
 #include <seam/platform/anywhere.inc>

@@ -9,10 +9,10 @@
 #endif
 #include <cuda/memory_resource>
 
-#include <seam/core/basic_policy.hpp>
-#include <seam/core/detail/loan_claim.hpp>
-#include <seam/core/error_handler.hpp>
 #include <seam/cuda/cuda_api.hpp>
+#include <seam/memory/basic_policy.hpp>
+#include <seam/memory/detail/loan_claim.hpp>
+#include <seam/memory/error_handler.hpp>
 
 namespace seam {
 

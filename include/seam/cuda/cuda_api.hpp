@@ -6,13 +6,13 @@
 
 #include <cuda_runtime_api.h>
 
-#include <seam/core/box_copy.hpp>
-#include <seam/core/size.hpp>
 #include <seam/cuda/detail/check.hpp>
 #include <seam/cuda/detail/context_scope.hpp>
 #include <seam/runtime/detail/refusals.hpp>
 #include <seam/runtime/detail/runtime_exit.hpp>
 #include <seam/runtime/stream_api.hpp>
+#include <seam/shape/box_copy.hpp>
+#include <seam/shape/size.hpp>
 
 namespace seam {
 

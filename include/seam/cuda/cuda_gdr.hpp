@@ -5,10 +5,10 @@
 #include <stdexcept>
 #include <utility>
 
-#include <seam/core/buffer.hpp>
 #include <seam/cuda/detail/gdr_driver.hpp>
 #include <seam/cuda/gdr_mapping.hpp>
 #include <seam/cuda/gdr_options.hpp>
+#include <seam/memory/buffer.hpp>
 #include <seam/runtime/stream_policy.hpp>
 
 namespace seam {

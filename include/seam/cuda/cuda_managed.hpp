@@ -7,8 +7,8 @@
 
 #include <cuda_runtime_api.h>
 
-#include <seam/core/driver.hpp>
 #include <seam/cuda/cuda_api.hpp>
+#include <seam/memory/driver.hpp>
 #include <seam/runtime/api_allocation.hpp>
 #include <seam/runtime/stream_driver.hpp>
 #include <seam/runtime/stream_policy.hpp>

@@ -4,8 +4,8 @@
 #include <memory>
 #include <utility>
 
-#include <seam/core/size.hpp>
 #include <seam/cuda/detail/gdr_block.hpp>
+#include <seam/shape/size.hpp>
 
 namespace seam {
 

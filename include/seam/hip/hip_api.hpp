@@ -7,14 +7,14 @@
 #include <hip/hip_runtime_api.h>
 #include <hip/hip_version.h>
 
-#include <seam/core/error_handler.hpp>
-#include <seam/core/size.hpp>
 #include <seam/hip/detail/check.hpp>
 #include <seam/hip/detail/pinned_range.hpp>
 #include <seam/hip/detail/platform_calls.hpp>
+#include <seam/memory/error_handler.hpp>
 #include <seam/runtime/detail/refusals.hpp>
 #include <seam/runtime/detail/runtime_exit.hpp>
 #include <seam/runtime/stream_api.hpp>
+#include <seam/shape/size.hpp>
 
 namespace seam {
 /// The HIP runtime as a `stream_api`, which describes its members.

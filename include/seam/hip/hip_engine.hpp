@@ -4,7 +4,7 @@
 
 #include <seam/hip/hip_api.hpp>
 #include <seam/runtime/stream_link.hpp>
-#include <seam/staging/staging_engine.hpp>
+#include <seam/transfer/staging_engine.hpp>
 
 namespace seam {
 

@@ -2,9 +2,9 @@
 
 #include <utility>
 
-#include <seam/core/basic_policy.hpp>
 #include <seam/host/detail/host_driver.hpp>
 #include <seam/host/host_options.hpp>
+#include <seam/memory/basic_policy.hpp>
 
 namespace seam {
 

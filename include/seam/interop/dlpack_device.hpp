@@ -5,8 +5,8 @@
 
 #include <dlpack/dlpack.h>
 
-#include <seam/core/basic_policy.hpp>
-#include <seam/core/error.hpp>
+#include <seam/memory/basic_policy.hpp>
+#include <seam/memory/error.hpp>
 
 namespace seam {
 

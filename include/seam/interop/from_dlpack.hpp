@@ -14,12 +14,12 @@
 
 #include <dlpack/dlpack.h>
 
-#include <seam/core/buffer.hpp>
-#include <seam/core/detail/loan_extension.hpp>
-#include <seam/core/size.hpp>
 #include <seam/interop/detail/dlpack_layout.hpp>
 #include <seam/interop/dlpack_device.hpp>
 #include <seam/interop/dlpack_type.hpp>
+#include <seam/memory/buffer.hpp>
+#include <seam/memory/detail/loan_extension.hpp>
+#include <seam/shape/size.hpp>
 
 namespace seam {
 namespace detail {

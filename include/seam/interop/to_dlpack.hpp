@@ -15,14 +15,14 @@
 #include <dlpack/dlpack.h>
 
 #include <seam/channel/detail/release_hold.hpp>
-#include <seam/core/buffer.hpp>
-#include <seam/core/lend.hpp>
-#include <seam/core/size.hpp>
 #include <seam/interop/detail/dlpack_layout.hpp>
 #include <seam/interop/dlpack_device.hpp>
 #include <seam/interop/dlpack_type.hpp>
+#include <seam/memory/buffer.hpp>
+#include <seam/memory/lend.hpp>
 #include <seam/platform/fork.hpp>
 #include <seam/runtime/detail/device_wait.hpp>
+#include <seam/shape/size.hpp>
 
 namespace seam {
 

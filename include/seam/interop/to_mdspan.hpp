@@ -5,10 +5,10 @@
 #include <stdexcept>
 #include <string>
 
-#include <seam/core/device_span.hpp>
-#include <seam/core/device_view.hpp>
-#include <seam/core/mapped_span.hpp>
-#include <seam/core/size.hpp>
+#include <seam/memory/device_span.hpp>
+#include <seam/memory/device_view.hpp>
+#include <seam/memory/mapped_span.hpp>
+#include <seam/shape/size.hpp>
 
 namespace seam {
 namespace detail {

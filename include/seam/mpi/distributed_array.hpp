@@ -8,10 +8,10 @@
 #include <stdexcept>
 #include <type_traits>
 
-#include <seam/core/detail/owning_view.hpp>
-#include <seam/core/size.hpp>
+#include <seam/memory/detail/owning_view.hpp>
 #include <seam/mpi/detail/window.hpp>
-#include <seam/scratch/box_source.hpp>
+#include <seam/shape/size.hpp>
+#include <seam/transfer/box_source.hpp>
 
 namespace seam {
 

@@ -2,10 +2,10 @@
 
 #include <optional>
 
-#include <seam/core/size.hpp>
 #include <seam/mpi/detail/check.hpp>
-#include <seam/scratch/engine.hpp>
-#include <seam/scratch/thread_engine.hpp>
+#include <seam/shape/size.hpp>
+#include <seam/transfer/engine.hpp>
+#include <seam/transfer/thread_engine.hpp>
 
 namespace seam {
 

@@ -6,9 +6,9 @@
 #include <type_traits>
 #include <utility>
 
-#include <seam/core/basic_policy.hpp>
-#include <seam/core/buffer.hpp>
-#include <seam/core/lend.hpp>
+#include <seam/memory/basic_policy.hpp>
+#include <seam/memory/buffer.hpp>
+#include <seam/memory/lend.hpp>
 #include <seam/opencl/detail/cl_buffer_driver.hpp>
 
 namespace seam {

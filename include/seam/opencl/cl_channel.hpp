@@ -4,7 +4,7 @@
 
 #include <seam/channel/channel_end.hpp>
 #include <seam/channel/detail/channel_port.hpp>
-#include <seam/core/detail/internals.hpp>
+#include <seam/memory/detail/internals.hpp>
 #include <seam/opencl/detail/cl_api.hpp>
 #include <seam/opencl/detail/cl_channel_block.hpp>
 

@@ -3,7 +3,7 @@
 #include <cstddef>
 
 #include <seam/opencl/detail/cl_link.hpp>
-#include <seam/staging/staging_engine.hpp>
+#include <seam/transfer/staging_engine.hpp>
 
 namespace seam {
 

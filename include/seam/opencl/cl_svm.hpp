@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <utility>
 
-#include <seam/core/basic_policy.hpp>
+#include <seam/memory/basic_policy.hpp>
 #include <seam/opencl/detail/cl_svm_driver.hpp>
 #include <seam/opencl/svm_grain.hpp>
 

@@ -4,8 +4,8 @@
 #include <span>
 #include <utility>
 
-#include <seam/core/device_span.hpp>
-#include <seam/core/loan_set.hpp>
+#include <seam/memory/device_span.hpp>
+#include <seam/memory/loan_set.hpp>
 #include <seam/opencl/cl_buffer.hpp>
 #include <seam/opencl/cl_svm.hpp>
 

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include <seam/channel/detail/release_hold.hpp>
-#include <seam/core/error_handler.hpp>
+#include <seam/memory/error_handler.hpp>
 #include <seam/runtime/detail/runtime_exit.hpp>
 #include <seam/runtime/stream_api.hpp>
 

@@ -9,10 +9,10 @@
 #include <utility>
 #include <vector>
 
-#include <seam/core/basic_policy.hpp>
-#include <seam/core/detail/after_capture.hpp>
-#include <seam/core/detail/recording_list.hpp>
-#include <seam/core/error_handler.hpp>
+#include <seam/memory/basic_policy.hpp>
+#include <seam/memory/detail/after_capture.hpp>
+#include <seam/memory/detail/recording_list.hpp>
+#include <seam/memory/error_handler.hpp>
 #include <seam/platform/fork.hpp>
 #include <seam/runtime/api_handle.hpp>
 #include <seam/runtime/stream_api.hpp>

@@ -4,8 +4,8 @@
 #include <cstddef>
 #include <memory>
 
-#include <seam/core/buffer.hpp>
-#include <seam/core/lend.hpp>
+#include <seam/memory/buffer.hpp>
+#include <seam/memory/lend.hpp>
 #include <seam/runtime/api_handle.hpp>
 #include <seam/runtime/detail/ipc_steps.hpp>
 #include <seam/runtime/ipc_handle.hpp>

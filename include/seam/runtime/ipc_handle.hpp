@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <type_traits>
 
-#include <seam/core/detail/internals.hpp>
+#include <seam/memory/detail/internals.hpp>
 
 namespace seam {
 namespace detail {

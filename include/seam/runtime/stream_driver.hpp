@@ -7,7 +7,7 @@
 #include <stdexcept>
 #include <string>
 
-#include <seam/core/detail/pattern.hpp>
+#include <seam/memory/detail/pattern.hpp>
 #include <seam/runtime/api_handle.hpp>
 #include <seam/runtime/detail/box_calls.hpp>
 #include <seam/runtime/detail/registrations.hpp>
@@ -16,8 +16,8 @@
 #include <seam/runtime/stream_link.hpp>
 #include <seam/runtime/stream_options.hpp>
 #include <seam/runtime/stream_queue.hpp>
-#include <seam/staging/detail/staged_copy.hpp>
-#include <seam/staging/staging_engine.hpp>
+#include <seam/transfer/detail/staged_copy.hpp>
+#include <seam/transfer/staging_engine.hpp>
 
 namespace seam {
 

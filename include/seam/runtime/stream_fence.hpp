@@ -7,7 +7,7 @@
 #include <mutex>
 #include <utility>
 
-#include <seam/core/error.hpp>
+#include <seam/memory/error.hpp>
 #include <seam/runtime/api_handle.hpp>
 #include <seam/runtime/detail/runtime_exit.hpp>
 #include <seam/runtime/stream_api.hpp>

@@ -10,7 +10,7 @@
 #include <seam/runtime/api_handle.hpp>
 #include <seam/runtime/stream_api.hpp>
 #include <seam/runtime/stream_fence.hpp>
-#include <seam/staging/staging_link.hpp>
+#include <seam/transfer/staging_link.hpp>
 
 namespace seam {
 

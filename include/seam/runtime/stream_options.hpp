@@ -3,7 +3,7 @@
 #include <cstddef>
 
 #include <seam/platform/cpu.hpp>
-#include <seam/staging/staging_options.hpp>
+#include <seam/transfer/staging_options.hpp>
 
 namespace seam {
 

@@ -4,7 +4,7 @@
 #include <stdexcept>
 #include <utility>
 
-#include <seam/core/basic_policy.hpp>
+#include <seam/memory/basic_policy.hpp>
 #include <seam/runtime/graph.hpp>
 #include <seam/runtime/stream_driver.hpp>
 

@@ -5,16 +5,16 @@
 #include <optional>
 #include <stdexcept>
 
-#include <seam/core/box_copy.hpp>
-#include <seam/core/detail/recording_list.hpp>
-#include <seam/core/error.hpp>
-#include <seam/core/error_handler.hpp>
+#include <seam/memory/detail/recording_list.hpp>
+#include <seam/memory/error.hpp>
+#include <seam/memory/error_handler.hpp>
 #include <seam/runtime/api_handle.hpp>
 #include <seam/runtime/detail/policy_streams.hpp>
 #include <seam/runtime/detail/runtime_exit.hpp>
 #include <seam/runtime/stream_api.hpp>
 #include <seam/runtime/stream_copy_end.hpp>
 #include <seam/runtime/stream_fence.hpp>
+#include <seam/shape/box_copy.hpp>
 
 namespace seam {
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <utility>
 
-#include <seam/core/error_handler.hpp>
+#include <seam/memory/error_handler.hpp>
 
 namespace seam::testing {
 

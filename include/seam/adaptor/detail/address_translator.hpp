@@ -8,8 +8,8 @@
 #include <span>
 #include <utility>
 
-#include <seam/core/driver.hpp>
-#include <seam/core/size.hpp>
+#include <seam/memory/driver.hpp>
+#include <seam/shape/size.hpp>
 
 namespace seam::detail {
 

@@ -5,9 +5,9 @@
 #include <span>
 #include <string>
 
-#include <seam/core/error.hpp>
-#include <seam/core/size.hpp>
+#include <seam/memory/error.hpp>
 #include <seam/platform/pages.hpp>
+#include <seam/shape/size.hpp>
 
 namespace seam::detail {
 

@@ -5,9 +5,9 @@
 #include <mutex>
 #include <vector>
 
-#include <seam/core/detail/heap_storage.hpp>
-#include <seam/core/driver.hpp>
-#include <seam/core/size.hpp>
+#include <seam/memory/detail/heap_storage.hpp>
+#include <seam/memory/driver.hpp>
+#include <seam/shape/size.hpp>
 
 namespace seam::detail {
 

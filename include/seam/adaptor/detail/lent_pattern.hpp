@@ -5,8 +5,8 @@
 #include <cstring>
 #include <span>
 
-#include <seam/core/detail/pattern.hpp>
-#include <seam/core/size.hpp>
+#include <seam/memory/detail/pattern.hpp>
+#include <seam/shape/size.hpp>
 
 // What the host's copy of lent bytes holds. Every float and double reads as a NaN, but one that
 // arithmetic changes, and no integer as a value that a program would store. A signalling double

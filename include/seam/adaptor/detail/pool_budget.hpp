@@ -5,8 +5,8 @@
 #include <limits>
 
 #include <seam/adaptor/pool_options.hpp>
-#include <seam/core/detail/size_classes.hpp>
-#include <seam/core/size.hpp>
+#include <seam/memory/detail/size_classes.hpp>
+#include <seam/shape/size.hpp>
 
 namespace seam::detail {
 

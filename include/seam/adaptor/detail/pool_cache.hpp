@@ -10,7 +10,7 @@
 
 #include <seam/adaptor/detail/pool_driver.hpp>
 #include <seam/adaptor/detail/spare_blocks.hpp>
-#include <seam/core/detail/domain.hpp>
+#include <seam/memory/detail/domain.hpp>
 
 namespace seam::detail {
 

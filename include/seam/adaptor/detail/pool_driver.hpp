@@ -11,8 +11,8 @@
 #include <seam/adaptor/detail/pool_family.hpp>
 #include <seam/adaptor/detail/slab_store.hpp>
 #include <seam/adaptor/forwarding_driver.hpp>
-#include <seam/core/detail/domain.hpp>
-#include <seam/core/detail/size_classes.hpp>
+#include <seam/memory/detail/domain.hpp>
+#include <seam/memory/detail/size_classes.hpp>
 
 namespace seam::detail {
 

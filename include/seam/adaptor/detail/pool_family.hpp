@@ -13,7 +13,7 @@
 
 #include <seam/adaptor/detail/slab_store.hpp>
 #include <seam/adaptor/pool_options.hpp>
-#include <seam/core/basic_policy.hpp>
+#include <seam/memory/basic_policy.hpp>
 
 namespace seam::detail {
 

@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <string>
 
-#include <seam/core/error.hpp>
+#include <seam/memory/error.hpp>
 
 namespace seam::detail {
 

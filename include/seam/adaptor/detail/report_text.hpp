@@ -4,7 +4,7 @@
 #include <cstdlib>
 #include <string_view>
 
-#include <seam/core/driver.hpp>
+#include <seam/memory/driver.hpp>
 
 #include <seam/platform/fault_handler.hpp>
 

@@ -6,8 +6,8 @@
 #include <new>
 #include <utility>
 
-#include <seam/core/driver.hpp>
-#include <seam/core/size.hpp>
+#include <seam/memory/driver.hpp>
+#include <seam/shape/size.hpp>
 
 namespace seam::detail {
 

@@ -4,10 +4,10 @@
 #include <cstdint>
 
 #include <seam/adaptor/detail/slab_work.hpp>
-#include <seam/core/driver.hpp>
-#include <seam/core/driver_traits.hpp>
-#include <seam/core/error_handler.hpp>
-#include <seam/core/size.hpp>
+#include <seam/memory/driver.hpp>
+#include <seam/memory/driver_traits.hpp>
+#include <seam/memory/error_handler.hpp>
+#include <seam/shape/size.hpp>
 
 namespace seam::detail {
 

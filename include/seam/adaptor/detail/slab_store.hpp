@@ -11,8 +11,8 @@
 #include <seam/adaptor/detail/segment_heap.hpp>
 #include <seam/adaptor/detail/slab.hpp>
 #include <seam/adaptor/detail/upstream_calls.hpp>
-#include <seam/core/driver_traits.hpp>
-#include <seam/core/error.hpp>
+#include <seam/memory/driver_traits.hpp>
+#include <seam/memory/error.hpp>
 
 namespace seam::detail {
 

@@ -5,8 +5,8 @@
 #include <utility>
 #include <vector>
 
-#include <seam/core/detail/domain.hpp>
-#include <seam/core/error_handler.hpp>
+#include <seam/memory/detail/domain.hpp>
+#include <seam/memory/error_handler.hpp>
 
 namespace seam::detail {
 

@@ -9,8 +9,8 @@
 #include <thread>
 #include <utility>
 
-#include <seam/core/detail/spin_lock.hpp>
-#include <seam/core/driver.hpp>
+#include <seam/memory/detail/spin_lock.hpp>
+#include <seam/memory/driver.hpp>
 
 namespace seam::detail {
 

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include <seam/adaptor/usage_stats.hpp>
-#include <seam/core/error_handler.hpp>
+#include <seam/memory/error_handler.hpp>
 
 namespace seam::detail {
 

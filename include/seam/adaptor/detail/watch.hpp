@@ -5,7 +5,7 @@
 
 #include <seam/adaptor/detail/guarded_pages.hpp>
 #include <seam/adaptor/detail/report_text.hpp>
-#include <seam/core/driver.hpp>
+#include <seam/memory/driver.hpp>
 #include <seam/platform/fork.hpp>
 
 namespace seam::detail {

@@ -8,9 +8,9 @@
 #include <thread>
 
 #include <seam/adaptor/detail/watch.hpp>
-#include <seam/core/detail/spin_lock.hpp>
-#include <seam/core/error.hpp>
-#include <seam/core/error_handler.hpp>
+#include <seam/memory/detail/spin_lock.hpp>
+#include <seam/memory/error.hpp>
+#include <seam/memory/error_handler.hpp>
 #include <seam/platform/fault_handler.hpp>
 #include <seam/platform/modules.hpp>
 #include <seam/platform/process_wide.hpp>

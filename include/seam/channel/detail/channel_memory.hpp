@@ -5,7 +5,7 @@
 #include <memory>
 #include <utility>
 
-#include <seam/core/size.hpp>
+#include <seam/shape/size.hpp>
 
 // What a channel asks of a driver: `channel_memory allocate_channel(const channel_layout&)`.
 //

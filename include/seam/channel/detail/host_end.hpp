@@ -16,8 +16,8 @@
 #include <seam/channel/detail/kernel_watch.hpp>
 #include <seam/channel/detail/release_hold.hpp>
 #include <seam/channel/detail/request_account.hpp>
-#include <seam/core/basic_policy.hpp>
-#include <seam/core/error_handler.hpp>
+#include <seam/memory/basic_policy.hpp>
+#include <seam/memory/error_handler.hpp>
 #include <seam/platform/polling.hpp>
 #include <seam/platform/process_wide.hpp>
 #include <seam/platform/streaming_copy.hpp>

@@ -4,7 +4,7 @@
 #include <memory>
 #include <optional>
 
-#include <seam/core/driver_traits.hpp>
+#include <seam/memory/driver_traits.hpp>
 #include <seam/platform/polling.hpp>
 
 namespace seam::detail {

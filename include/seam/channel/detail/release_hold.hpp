@@ -7,7 +7,7 @@
 #include <thread>
 #include <utility>
 
-#include <seam/core/error.hpp>
+#include <seam/memory/error.hpp>
 #include <seam/platform/process_wide.hpp>
 
 // CUDA and HIP wait for every kernel on the device when memory is freed. A channel's kernel waits

@@ -7,7 +7,7 @@
 #include <seam/channel/channel_error.hpp>
 #include <seam/channel/detail/channel_memory.hpp>
 #include <seam/channel/detail/channel_port.hpp>
-#include <seam/core/error_handler.hpp>
+#include <seam/memory/error_handler.hpp>
 #include <seam/platform/polling.hpp>
 
 namespace seam::detail {

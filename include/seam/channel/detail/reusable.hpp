@@ -8,10 +8,10 @@
 #include <utility>
 
 #include <seam/channel/detail/release_hold.hpp>
-#include <seam/core/error.hpp>
-#include <seam/core/error_handler.hpp>
-#include <seam/core/size.hpp>
+#include <seam/memory/error.hpp>
+#include <seam/memory/error_handler.hpp>
 #include <seam/platform/process_wide.hpp>
+#include <seam/shape/size.hpp>
 
 namespace seam::detail {
 

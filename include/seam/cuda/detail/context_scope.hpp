@@ -6,8 +6,8 @@
 #include <cuda.h>
 #include <cuda_runtime_api.h>
 
-#include <seam/core/error_handler.hpp>
 #include <seam/cuda/detail/check.hpp>
+#include <seam/memory/error_handler.hpp>
 #include <seam/runtime/detail/runtime_exit.hpp>
 
 namespace seam::detail {

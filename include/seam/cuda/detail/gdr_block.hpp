@@ -4,9 +4,9 @@
 #include <memory>
 
 #include <seam/channel/detail/reusable.hpp>
-#include <seam/core/driver.hpp>
 #include <seam/cuda/cuda_api.hpp>
 #include <seam/cuda/detail/gdr_import.hpp>
+#include <seam/memory/driver.hpp>
 #include <seam/platform/streaming_copy.hpp>
 #include <seam/runtime/detail/replica.hpp>
 

@@ -5,8 +5,8 @@
 #include <cstring>
 #include <string>
 
-#include <seam/core/error.hpp>
 #include <seam/cuda/detail/vulkan_instance.hpp>
+#include <seam/memory/error.hpp>
 
 namespace seam::detail {
 

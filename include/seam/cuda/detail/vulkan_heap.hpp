@@ -7,10 +7,10 @@
 #include <tuple>
 #include <utility>
 
-#include <seam/core/error.hpp>
 #include <seam/cuda/detail/vulkan_buffer.hpp>
 #include <seam/cuda/detail/vulkan_device.hpp>
 #include <seam/cuda/gdr_options.hpp>
+#include <seam/memory/error.hpp>
 
 namespace seam::detail {
 

@@ -13,7 +13,7 @@
 #include <dlfcn.h>
 #include <vulkan/vulkan_core.h>
 
-#include <seam/core/error.hpp>
+#include <seam/memory/error.hpp>
 #include <seam/runtime/detail/runtime_exit.hpp>
 
 namespace seam::detail {

@@ -4,12 +4,12 @@
 #include <optional>
 #include <string>
 
-#include <seam/core/error.hpp>
-#include <seam/core/size.hpp>
 #include <seam/cuda/detail/vulkan_buffer.hpp>
 #include <seam/cuda/detail/vulkan_heap.hpp>
+#include <seam/memory/error.hpp>
 #include <seam/platform/streaming_copy.hpp>
 #include <seam/runtime/detail/runtime_exit.hpp>
+#include <seam/shape/size.hpp>
 
 namespace seam::detail {
 

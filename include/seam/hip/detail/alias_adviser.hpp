@@ -6,10 +6,10 @@
 
 #include <hip/hip_runtime_api.h>
 
-#include <seam/core/size.hpp>
 #include <seam/hip/detail/check.hpp>
 #include <seam/hip/hip_options.hpp>
 #include <seam/platform/pages.hpp>
+#include <seam/shape/size.hpp>
 
 namespace seam::detail {
 

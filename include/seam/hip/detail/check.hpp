@@ -5,7 +5,7 @@
 
 #include <hip/hip_runtime_api.h>
 
-#include <seam/core/error.hpp>
+#include <seam/memory/error.hpp>
 #include <seam/runtime/detail/refusals.hpp>
 
 namespace seam::detail {

@@ -8,7 +8,7 @@
 #include <hip/hip_runtime_api.h>
 #include <hip/hiprtc.h>
 
-#include <seam/core/error.hpp>
+#include <seam/memory/error.hpp>
 
 namespace seam::detail {
 

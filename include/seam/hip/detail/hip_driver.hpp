@@ -9,12 +9,12 @@
 #include <hip/hip_runtime_api.h>
 
 #include <seam/channel/detail/release_hold.hpp>
-#include <seam/core/error_handler.hpp>
 #include <seam/hip/detail/alias_adviser.hpp>
 #include <seam/hip/detail/hip_kernels.hpp>
 #include <seam/hip/detail/hip_mode.hpp>
 #include <seam/hip/hip_api.hpp>
 #include <seam/hip/hip_options.hpp>
+#include <seam/memory/error_handler.hpp>
 #include <seam/runtime/api_allocation.hpp>
 #include <seam/runtime/detail/pinned_channel.hpp>
 #include <seam/runtime/detail/replicating_driver.hpp>

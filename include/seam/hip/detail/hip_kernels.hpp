@@ -7,13 +7,13 @@
 
 #include <hip/hip_runtime_api.h>
 
-#include <seam/core/box_copy.hpp>
-#include <seam/core/size.hpp>
 #include <seam/hip/detail/check.hpp>
 #include <seam/hip/detail/compile.hpp>
 #include <seam/hip/detail/kernel_source.hpp>
 #include <seam/hip/hip_api.hpp>
 #include <seam/runtime/api_handle.hpp>
+#include <seam/shape/box_copy.hpp>
+#include <seam/shape/size.hpp>
 
 namespace seam::detail {
 

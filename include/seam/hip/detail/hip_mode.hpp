@@ -5,9 +5,9 @@
 #include <string>
 #include <string_view>
 
-#include <seam/core/error.hpp>
 #include <seam/hip/hip_api.hpp>
 #include <seam/hip/hip_options.hpp>
+#include <seam/memory/error.hpp>
 
 namespace seam::detail {
 

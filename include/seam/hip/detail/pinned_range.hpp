@@ -4,8 +4,8 @@
 
 #include <hip/hip_runtime_api.h>
 
-#include <seam/core/size.hpp>
 #include <seam/hip/detail/check.hpp>
+#include <seam/shape/size.hpp>
 
 namespace seam::detail {
 

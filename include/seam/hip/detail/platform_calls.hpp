@@ -4,9 +4,9 @@
 
 #include <hip/hip_runtime_api.h>
 
-#include <seam/core/error_handler.hpp>
-#include <seam/core/size.hpp>
 #include <seam/hip/detail/check.hpp>
+#include <seam/memory/error_handler.hpp>
+#include <seam/shape/size.hpp>
 
 // The calls that differ between HIP's platforms. NVIDIA's lacks some, or has them only under nvcc,
 // so there they are CUDA's own. On AMD's, some need a way around a fault of ROCm.

@@ -7,12 +7,12 @@
 #include <string>
 
 #include <seam/channel/detail/channel_memory.hpp>
-#include <seam/core/detail/heap_storage.hpp>
-#include <seam/core/detail/pattern.hpp>
-#include <seam/core/driver.hpp>
 #include <seam/host/detail/page_run.hpp>
 #include <seam/host/host_options.hpp>
-#include <seam/scratch/thread_engine.hpp>
+#include <seam/memory/detail/heap_storage.hpp>
+#include <seam/memory/detail/pattern.hpp>
+#include <seam/memory/driver.hpp>
+#include <seam/transfer/thread_engine.hpp>
 
 namespace seam::detail {
 

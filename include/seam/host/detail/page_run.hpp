@@ -6,10 +6,10 @@
 #include <optional>
 #include <string>
 
-#include <seam/core/error.hpp>
-#include <seam/core/size.hpp>
 #include <seam/host/host_options.hpp>
+#include <seam/memory/error.hpp>
 #include <seam/platform/pages.hpp>
+#include <seam/shape/size.hpp>
 
 namespace seam::detail {
 

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include <seam/core/size.hpp>
+#include <seam/shape/size.hpp>
 
 // The arithmetic of DLPack's shapes and strides, which count elements.
 namespace seam::detail {

@@ -8,11 +8,11 @@
 #include <new>
 #include <string>
 
-#include <seam/core/error.hpp>
-#include <seam/core/size.hpp>
+#include <seam/memory/error.hpp>
 #include <seam/mpi/detail/check.hpp>
 #include <seam/platform/files.hpp>
 #include <seam/platform/pages.hpp>
+#include <seam/shape/size.hpp>
 
 // Every function here that takes a communicator, except `size_of`, is collective.
 namespace seam::detail {

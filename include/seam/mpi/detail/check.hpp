@@ -4,7 +4,7 @@
 
 #include <string>
 
-#include <seam/core/error.hpp>
+#include <seam/memory/error.hpp>
 
 namespace seam::detail {
 

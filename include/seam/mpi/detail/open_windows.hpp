@@ -7,8 +7,8 @@
 #include <memory>
 #include <mutex>
 
-#include <seam/core/detail/array_watch.hpp>
-#include <seam/core/error_handler.hpp>
+#include <seam/memory/detail/array_watch.hpp>
+#include <seam/memory/error_handler.hpp>
 #include <seam/mpi/detail/check.hpp>
 #include <seam/platform/modules.hpp>
 

@@ -2,8 +2,8 @@
 
 #include <cstdint>
 
-#include <seam/core/detail/array_watch.hpp>
-#include <seam/core/size.hpp>
+#include <seam/memory/detail/array_watch.hpp>
+#include <seam/shape/size.hpp>
 
 namespace seam::detail {
 

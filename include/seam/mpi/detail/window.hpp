@@ -11,14 +11,14 @@
 #include <string>
 #include <thread>
 
-#include <seam/core/detail/array_watch.hpp>
-#include <seam/core/error_handler.hpp>
+#include <seam/memory/detail/array_watch.hpp>
+#include <seam/memory/error_handler.hpp>
 #include <seam/mpi/detail/allocate_window.hpp>
 #include <seam/mpi/detail/check.hpp>
 #include <seam/mpi/detail/open_windows.hpp>
 #include <seam/mpi/detail/share_relay.hpp>
 #include <seam/platform/fork.hpp>
-#include <seam/scratch/strided_box.hpp>
+#include <seam/shape/strided_box.hpp>
 
 namespace seam::detail {
 

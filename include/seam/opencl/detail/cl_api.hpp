@@ -19,7 +19,7 @@
 #include <stdexcept>
 #include <string>
 
-#include <seam/core/error.hpp>
+#include <seam/memory/error.hpp>
 
 // The library calls the C API, so that it behaves alike with CLHPP's exceptions on and off.
 namespace seam::detail {

@@ -4,10 +4,10 @@
 #include <cstddef>
 #include <span>
 
-#include <seam/core/box_copy.hpp>
 #include <seam/opencl/detail/cl_api.hpp>
 #include <seam/opencl/detail/cl_flags.hpp>
 #include <seam/opencl/detail/cl_queue.hpp>
+#include <seam/shape/box_copy.hpp>
 
 // Copies between any two allocations of one context: buffers, SVM, or one of each.
 namespace seam::detail {

@@ -4,8 +4,8 @@
 #include <span>
 #include <utility>
 
-#include <seam/core/driver.hpp>
-#include <seam/core/error_handler.hpp>
+#include <seam/memory/driver.hpp>
+#include <seam/memory/error_handler.hpp>
 #include <seam/opencl/detail/cl_buffer_factory.hpp>
 #include <seam/opencl/detail/cl_driver.hpp>
 #include <seam/opencl/detail/cl_flags.hpp>

@@ -8,14 +8,14 @@
 #include <tuple>
 #include <utility>
 
-#include <seam/core/detail/heap_storage.hpp>
-#include <seam/core/driver.hpp>
-#include <seam/core/size.hpp>
+#include <seam/memory/detail/heap_storage.hpp>
+#include <seam/memory/driver.hpp>
 #include <seam/opencl/detail/cl_api.hpp>
 #include <seam/opencl/detail/cl_buffer_register.hpp>
 #include <seam/opencl/detail/cl_flags.hpp>
 #include <seam/opencl/detail/cl_mapper.hpp>
 #include <seam/platform/aligned_heap.hpp>
+#include <seam/shape/size.hpp>
 
 namespace seam::detail {
 

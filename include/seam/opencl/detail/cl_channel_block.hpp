@@ -9,7 +9,7 @@
 #include <thread>
 
 #include <seam/channel/detail/channel_memory.hpp>
-#include <seam/core/error.hpp>
+#include <seam/memory/error.hpp>
 #include <seam/opencl/detail/cl_api.hpp>
 #include <seam/opencl/detail/cl_svm_heap.hpp>
 #include <seam/platform/polling.hpp>

@@ -7,14 +7,14 @@
 #include <string>
 #include <utility>
 
-#include <seam/core/detail/pattern.hpp>
-#include <seam/core/driver.hpp>
-#include <seam/core/size.hpp>
+#include <seam/memory/detail/pattern.hpp>
+#include <seam/memory/driver.hpp>
 #include <seam/opencl/cl_engine.hpp>
 #include <seam/opencl/detail/cl_api.hpp>
 #include <seam/opencl/detail/cl_box_copy.hpp>
 #include <seam/opencl/detail/cl_mapper.hpp>
-#include <seam/staging/detail/staged_copy.hpp>
+#include <seam/shape/size.hpp>
+#include <seam/transfer/detail/staged_copy.hpp>
 
 namespace seam::detail {
 

@@ -5,7 +5,7 @@
 
 #include <seam/opencl/detail/cl_api.hpp>
 #include <seam/opencl/detail/cl_pinned_block.hpp>
-#include <seam/staging/staging_options.hpp>
+#include <seam/transfer/staging_options.hpp>
 
 namespace seam::detail {
 

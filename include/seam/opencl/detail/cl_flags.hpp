@@ -2,7 +2,7 @@
 
 #include <stdexcept>
 
-#include <seam/core/driver.hpp>
+#include <seam/memory/driver.hpp>
 #include <seam/opencl/detail/cl_api.hpp>
 
 // The rules of cl_mem_flags, checked before a driver can answer with a bare code.

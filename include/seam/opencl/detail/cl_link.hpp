@@ -9,7 +9,7 @@
 #include <seam/opencl/detail/cl_api.hpp>
 #include <seam/opencl/detail/cl_endpoint.hpp>
 #include <seam/opencl/detail/cl_pinned_block.hpp>
-#include <seam/staging/staging_link.hpp>
+#include <seam/transfer/staging_link.hpp>
 
 namespace seam::detail {
 

@@ -3,8 +3,8 @@
 #include <mutex>
 #include <utility>
 
-#include <seam/core/driver.hpp>
-#include <seam/core/error_handler.hpp>
+#include <seam/memory/driver.hpp>
+#include <seam/memory/error_handler.hpp>
 #include <seam/opencl/detail/cl_api.hpp>
 #include <seam/opencl/detail/cl_queue.hpp>
 

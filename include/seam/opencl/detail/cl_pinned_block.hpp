@@ -4,7 +4,7 @@
 #include <memory>
 #include <utility>
 
-#include <seam/core/error_handler.hpp>
+#include <seam/memory/error_handler.hpp>
 #include <seam/opencl/detail/cl_api.hpp>
 
 namespace seam::detail {

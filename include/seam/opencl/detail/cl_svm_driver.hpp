@@ -9,15 +9,15 @@
 #include <utility>
 
 #include <seam/channel/detail/channel_memory.hpp>
-#include <seam/core/driver.hpp>
-#include <seam/core/error_handler.hpp>
-#include <seam/core/size.hpp>
+#include <seam/memory/driver.hpp>
+#include <seam/memory/error_handler.hpp>
 #include <seam/opencl/detail/cl_channel_block.hpp>
 #include <seam/opencl/detail/cl_driver.hpp>
 #include <seam/opencl/detail/cl_flags.hpp>
 #include <seam/opencl/detail/cl_svm_heap.hpp>
 #include <seam/opencl/detail/cl_svm_mappings.hpp>
 #include <seam/opencl/svm_grain.hpp>
+#include <seam/shape/size.hpp>
 
 #if CL_HPP_TARGET_OPENCL_VERSION >= 200
 

@@ -6,8 +6,8 @@
 #include <span>
 #include <vector>
 
-#include <seam/core/driver.hpp>
-#include <seam/core/error_handler.hpp>
+#include <seam/memory/driver.hpp>
+#include <seam/memory/error_handler.hpp>
 
 namespace seam::detail {
 

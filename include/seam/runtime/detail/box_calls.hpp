@@ -2,9 +2,9 @@
 
 #include <cstddef>
 
-#include <seam/core/box_copy.hpp>
-#include <seam/core/size.hpp>
 #include <seam/runtime/stream_api.hpp>
+#include <seam/shape/box_copy.hpp>
+#include <seam/shape/size.hpp>
 
 namespace seam::detail {
 

@@ -5,10 +5,10 @@
 #include <stdexcept>
 #include <string>
 
-#include <seam/core/error.hpp>
-#include <seam/core/size.hpp>
+#include <seam/memory/error.hpp>
 #include <seam/runtime/api_handle.hpp>
 #include <seam/runtime/ipc_handle.hpp>
+#include <seam/shape/size.hpp>
 
 // The parts of `export_ipc` and `import_ipc` that do not depend on the element.
 namespace seam::detail {

@@ -4,7 +4,7 @@
 #include <stdexcept>
 #include <string>
 
-#include <seam/core/error.hpp>
+#include <seam/memory/error.hpp>
 
 // The errors that CUDA and HIP have in common.
 namespace seam::detail {

@@ -10,10 +10,10 @@
 #include <span>
 
 #include <seam/channel/detail/release_hold.hpp>
-#include <seam/core/size.hpp>
 #include <seam/platform/fork.hpp>
 #include <seam/platform/process_wide.hpp>
 #include <seam/runtime/api_handle.hpp>
+#include <seam/shape/size.hpp>
 
 // The runtimes do not count registrations: the first `unregister` unpins the memory for everybody.
 // So seam counts the users of those that it has made, whatever their policies and libraries.

@@ -3,10 +3,10 @@
 #include <cstddef>
 #include <memory>
 
-#include <seam/core/detail/heap_storage.hpp>
-#include <seam/core/driver.hpp>
-#include <seam/core/size.hpp>
+#include <seam/memory/detail/heap_storage.hpp>
+#include <seam/memory/driver.hpp>
 #include <seam/runtime/api_allocation.hpp>
+#include <seam/shape/size.hpp>
 
 namespace seam::detail {
 

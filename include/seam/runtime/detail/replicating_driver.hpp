@@ -8,13 +8,13 @@
 #include <stdexcept>
 #include <utility>
 
-#include <seam/core/driver.hpp>
-#include <seam/core/error_handler.hpp>
-#include <seam/core/size.hpp>
+#include <seam/memory/driver.hpp>
+#include <seam/memory/error_handler.hpp>
 #include <seam/runtime/detail/registrations.hpp>
 #include <seam/runtime/detail/replica.hpp>
 #include <seam/runtime/stream_driver.hpp>
 #include <seam/runtime/stream_options.hpp>
+#include <seam/shape/size.hpp>
 
 namespace seam::detail {
 

@@ -3,7 +3,7 @@
 #include <atomic>
 #include <cstdlib>
 
-#include <seam/core/error.hpp>
+#include <seam/memory/error.hpp>
 #include <seam/platform/modules.hpp>
 #include <seam/platform/process_wide.hpp>
 

@@ -1,2 +1,0 @@
-#pragma once
-#include <seam/interop/to_mdspan.hpp>  // IWYU pragma: export

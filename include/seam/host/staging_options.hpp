@@ -1,2 +1,0 @@
-#pragma once
-#include <seam/staging/staging_options.hpp>  // IWYU pragma: export

@@ -1,2 +1,0 @@
-#pragma once
-#include <seam/runtime/stream_policy.hpp>  // IWYU pragma: export

@@ -1,2 +1,0 @@
-#pragma once
-#include <seam/platform/streaming_copy.hpp>  // IWYU pragma: export

@@ -1,2 +1,0 @@
-#pragma once
-#include <seam/scratch/thread_engine.hpp>  // IWYU pragma: export

@@ -1,0 +1,169 @@
+#pragma once
+
+#include <cerrno>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <system_error>
+
+#include <seam/io/detail/file_bytes.hpp>
+#include <seam/memory/detail/array_watch.hpp>
+#include <seam/memory/error.hpp>
+#include <seam/pipeline/pipeline_options.hpp>
+#include <seam/platform/streams.hpp>
+
+namespace seam {
+
+namespace detail {
+
+[[noreturn]] inline void throw_stream_error(const char* verb, int descriptor, std::uint64_t offset,
+                                            const std::string& cause) {
+  throw error{std::string{"cannot "} + verb + " descriptor " + std::to_string(descriptor) +
+              " after " + std::to_string(offset) + " bytes: " + cause};
+}
+
+/// Announces a use of the file behind a descriptor while the result lives. Without pads, that makes
+/// no system call.
+inline announced_access announce_file(int descriptor, access_mode mode) noexcept {
+  return {array_watch::any() ? file_bytes(facts_of(descriptor)) : array_bytes{}, mode};
+}
+
+}  // namespace detail
+
+/// A reader for `chunk_input`, of a file, a pipe, a socket or a device, blocking or not. The
+/// messages of a socket are joined, whatever their sizes: the reader keeps the rest of one for its
+/// next call.
+class read_from {
+ public:
+  /// See `chunk_reader`.
+  static constexpr bool returns_early = true;
+
+  /// The descriptor stays the caller's.
+  explicit read_from(int descriptor) noexcept : descriptor_{descriptor} {}
+
+  /// Waits for at least one element, and returns the number that have come; 0 at the end of the
+  /// input, or within 50 ms of a request to stop.
+  /// @throws error if the descriptor cannot be read, if a read fails, if a socket has dropped a
+  /// datagram or gets an empty one, or if the input ends inside an element. The whole elements
+  /// before that are returned first.
+  template <class T>
+  std::size_t operator()(std::span<T> into, const pipeline_control& control = {}) {
+    const std::span<std::byte> room = std::as_writable_bytes(into);
+    if (room.empty()) return 0;
+    if (!kind_) examine();
+    const auto reading = detail::announce_file(descriptor_, access_mode::read_only);
+    const detail::announced_access writing{detail::host_bytes(room), access_mode::overwrite};
+    std::size_t done = take_held(room);
+    while (!ended_ && done < sizeof(T) && !control.stop_requested()) {
+      if (!detail::becomes_ready(descriptor_, false, 50)) continue;
+      done += kind_ == detail::input_kind::bytes ? read_bytes(room.subspan(done))
+                                                 : read_message(room.subspan(done));
+    }
+    if (const std::size_t split = done % sizeof(T); split != 0) {
+      held_.assign(reinterpret_cast<const char*>(room.data()) + done - split, split);
+    }
+    if (done >= sizeof(T) || !ended_) return done / sizeof(T);
+    if (!failure_.empty()) detail::throw_stream_error("read", descriptor_, offset_, failure_);
+    if (done == 0) return 0;
+    throw error{"the input ends inside an element of " + std::to_string(sizeof(T)) +
+                " bytes, after " + std::to_string(offset_) +
+                " bytes; it is cut short, or is of another type"};
+  }
+
+ private:
+  /// `poll` would wait for ever on these two, where `read` fails.
+  void examine() {
+    kind_ = detail::input_kind_of(descriptor_);
+    if (kind_ == detail::input_kind::not_readable) {
+      fail("it is not open for reading; of a pipe's two ends, pass the first");
+    } else if (kind_ == detail::input_kind::listening_socket) {
+      fail("it is a listening socket; pass the descriptor that accept() returns");
+    }
+  }
+
+  void fail(const std::string& cause) {
+    failure_ = cause;
+    ended_ = true;
+  }
+
+  /// These three return the number of bytes that they put in `room`.
+  std::size_t take_held(std::span<std::byte> room) {
+    const std::size_t count = held_.copy(reinterpret_cast<char*>(room.data()), room.size(), taken_);
+    taken_ += count;
+    if (taken_ == held_.size()) {
+      held_.clear();
+      taken_ = 0;
+    }
+    return count;
+  }
+
+  std::size_t read_bytes(std::span<std::byte> room) {
+    const detail::io_result got = detail::read_some(descriptor_, room);
+    if (got.error == EAGAIN) return 0;
+    ended_ = got.value == 0;
+    if (got.error != 0) fail(std::generic_category().message(got.error));
+    offset_ += got.value;
+    return got.value;
+  }
+
+  std::size_t read_message(std::span<std::byte> room) {
+    const bool datagrams = kind_ == detail::input_kind::datagrams;
+    if (datagrams && detail::dropped_messages(descriptor_) != 0) {
+      fail("the socket has dropped datagrams; raise its SO_RCVBUF, or pass a reader of your own");
+      return 0;
+    }
+    const detail::io_result got = detail::receive_message(descriptor_, held_);
+    if (got.error != 0 && got.error != EAGAIN) {
+      fail(std::generic_category().message(got.error));
+    } else if (datagrams && got.error == 0 && got.value == 0) {
+      fail("an empty datagram may or may not mean the end; pass a reader of your own that knows");
+    } else if (got.value == 0) {
+      ended_ = detail::has_ended(descriptor_);
+    }
+    offset_ += got.value;
+    return take_held(room);
+  }
+
+  int descriptor_;
+  std::optional<detail::input_kind> kind_;
+  std::uint64_t offset_ = 0;
+  std::string held_;  // The rest of a message, or the start of an element whose rest has not come.
+  std::size_t taken_ = 0;  // How much of that has been returned.
+  bool ended_ = false;
+  std::string failure_;
+};
+
+/// A writer for `chunk_output`. On a socket of messages, each call sends one.
+class write_to {
+ public:
+  /// The descriptor stays the caller's.
+  explicit write_to(int descriptor) noexcept : descriptor_{descriptor} {}
+
+  /// Writes all the elements.
+  /// @throws error if a write fails. A pipe whose reader has gone raises no `SIGPIPE`.
+  template <class T>
+  void operator()(std::span<T> from) {
+    const auto writing = detail::announce_file(descriptor_, access_mode::overwrite);
+    detail::before_access(detail::host_bytes(std::as_bytes(from)), access_mode::read_only);
+    for (std::span<const std::byte> rest = std::as_bytes(from); !rest.empty();) {
+      const detail::io_result wrote = detail::write_some(descriptor_, rest);
+      if (wrote.error == EAGAIN) {
+        detail::becomes_ready(descriptor_, true, -1);
+      } else if (wrote.value == 0) {
+        detail::throw_stream_error(
+            "write to", descriptor_, offset_,
+            std::generic_category().message(wrote.error != 0 ? wrote.error : ENOSPC));
+      }
+      rest = rest.subspan(wrote.value);
+      offset_ += wrote.value;
+    }
+  }
+
+ private:
+  int descriptor_;
+  std::uint64_t offset_ = 0;
+};
+
+}  // namespace seam

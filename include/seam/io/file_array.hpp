@@ -1,0 +1,230 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <type_traits>
+#include <utility>
+
+#include <seam/io/detail/file_part.hpp>
+#include <seam/io/detail/open_file.hpp>
+#include <seam/io/file_route.hpp>
+#include <seam/memory/detail/array_watch.hpp>
+#include <seam/memory/detail/internals.hpp>
+#include <seam/platform/fork.hpp>
+#include <seam/shape/box.hpp>
+#include <seam/shape/size.hpp>
+#include <seam/shape/strided_box.hpp>
+#include <seam/transfer/transfer.hpp>
+
+namespace seam {
+
+/// The settings of `file_array::create`.
+struct file_create_options {
+  /// The bytes before the array, such as room for a header. They start as zeros, and `header()`
+  /// reaches them.
+  std::size_t offset = 0;
+  /// Whether it may take the place of a file that exists.
+  bool replace = false;
+  /// Any but the direct route.
+  file_route route = file_route::cached;
+};
+
+/// A `box` of a `file_array`, for `copy` and `copy_async`. It keeps the file open.
+template <class T>
+class file_box {
+ public:
+  using element_type = T;  ///< `const` if the file may only be read.
+
+  /// The number of elements in the box.
+  [[nodiscard]] std::size_t size() const noexcept { return part_.shape.size(); }
+
+ private:
+  friend detail::internals;
+
+  explicit file_box(detail::file_part part) noexcept : part_{std::move(part)} {}
+  [[nodiscard]] detail::file_part internal() const noexcept { return part_; }
+
+  detail::file_part part_;
+};
+
+/// An array in a file, with the elements' own bytes: a source or a target of copies, scratchpads
+/// and pipelines. It is never mapped, so a failing or shrinking file gives an `error` that names
+/// the path and the offset. Copies and slices share the open file, and any thread may use them.
+template <class T>
+class file_array {
+  static_assert(std::is_trivially_copyable_v<T>,
+                "seam: a file's elements must be trivially copyable");
+
+ public:
+  using element_type = T;  ///< `const` if the file is only read.
+
+  /// `count` elements from byte `offset` of a file that exists.
+  /// @throws error if it cannot be opened, is not a regular file, or is too short.
+  /// @throws unsupported if its file system has no direct route.
+  /// @throws std::invalid_argument for the direct route unless `T` is const.
+  /// @throws std::bad_array_new_length
+  file_array(const std::string& path, size_arg offset, size_arg count,
+             file_route route = file_route::cached)
+      : file_array{open(path, route), offset, count} {
+    const std::uint64_t bytes = file_->facts().bytes;
+    if (offset_ <= bytes && size_bytes() <= bytes - offset_) return;
+    throw error{"'" + path + "' has " + std::to_string(bytes) + " bytes, too few for " +
+                std::to_string(size_bytes()) + " from byte " + std::to_string(offset_)};
+  }
+
+  /// All of a file. It also throws `error` if that ends inside an element.
+  explicit file_array(const std::string& path, file_route route = file_route::cached)
+      : file_array{open(path, route), 0, 0} {
+    count_ = file_->facts().bytes / sizeof(T);
+    if (size_bytes() == file_->facts().bytes) return;
+    throw error{"'" + path + "' ends inside an element of " + std::to_string(sizeof(T)) +
+                " bytes, at byte " + std::to_string(file_->facts().bytes) +
+                "; give an offset and a count"};
+  }
+
+  /// A new file of `count` elements that are all zero bytes. Its space is reserved now if the file
+  /// system can do that. It is a `file_draft`: it appears under its name at `close()`, or when its
+  /// last handle ends normally. Until then a file of that name stays as it is.
+  /// @throws error as `file_draft` does, or if it cannot be that long; nothing has then changed.
+  /// @throws std::invalid_argument for the direct route.
+  /// @throws std::bad_array_new_length
+  [[nodiscard]] static file_array create(const std::string& path, size_arg count,
+                                         const file_create_options& options = {})
+    requires(!std::is_const_v<T>)
+  {
+    const std::size_t bytes = detail::checked_sum(options.offset, detail::bytes_of<T>(count));
+    file_array made{detail::open_file::create(path, bytes, options.replace, options.route),
+                    options.offset, count};
+    made.original_ = true;
+    return made;
+  }
+
+  /// Another handle to the same array.
+  file_array(const file_array& other) noexcept
+      : file_{other.file_}, offset_{other.offset_}, count_{other.count_} {}
+  /// A move copies too, so that no handle is ever empty.
+  file_array(file_array&& other) noexcept
+      : file_array{std::as_const(other)} {  // NOLINT(performance-move-constructor-init)
+    original_ = std::exchange(other.original_, false);
+  }
+  /// Becomes another handle to the same array.
+  file_array& operator=(file_array other) noexcept {
+    original_ = other.original_ || (original_ && file_ == other.file_);
+    other.original_ = false;
+    file_ = other.file_;
+    offset_ = other.offset_;
+    count_ = other.count_;
+    return *this;
+  }
+  /// The last handle closes the file, and a failure of that goes to the error handler. A created
+  /// file is dropped instead if an exception ends that handle, or the one that `create` returned,
+  /// or if a copy, a push or a pipeline into it has failed.
+  ~file_array() {
+    if (original_ && file_->unwinding()) note_interruption();
+  }
+
+  /// The number of elements.
+  [[nodiscard]] std::size_t size() const noexcept { return count_; }
+  /// The number of bytes.
+  [[nodiscard]] std::size_t size_bytes() const noexcept { return count_ * sizeof(T); }
+  /// The path that it was opened by.
+  [[nodiscard]] const std::string& path() const noexcept { return file_->path(); }
+
+  /// How it is read and written.
+  [[nodiscard]] file_route route() const noexcept { return file_->route(); }
+
+  /// A part of the array.
+  /// @throws std::out_of_range
+  [[nodiscard]] file_array slice(size_arg offset, size_arg count) const {
+    detail::check_range(offset, count, count_);
+    return {file_, offset_ + offset * sizeof(T), count};
+  }
+
+  /// A box of the array.
+  /// @throws std::invalid_argument if the box's array has another size; std::out_of_range
+  template <std::size_t Rank>
+  [[nodiscard]] file_box<T> slice(const box<Rank>& shape) const {
+    return detail::internals::make<file_box<T>>(
+        detail::file_part{file_, offset_, {shape, count_, sizeof(T)}});
+  }
+
+  /// The bytes of the file before this array, such as the `offset` that `create` left free.
+  [[nodiscard]] auto header() const {
+    using bytes = file_array<std::conditional_t<std::is_const_v<T>, const std::byte, std::byte>>;
+    return detail::internals::make<bytes>(file_, std::size_t{0}, offset_);
+  }
+
+  /// Waits until what was written, and the file's name, are on the disk. A created file does not
+  /// appear yet, but closing it then waits for its name and for any later writes.
+  /// @throws error if that fails, or if any write to the file has failed.
+  void sync() const
+    requires(!std::is_const_v<T>)
+  {
+    wait_for_pushes();
+    file_->sync();
+  }
+
+  /// Closes the file for all its handles, whose further use throws, and gives a created file its
+  /// name. It waits for the disk only after a `sync`.
+  /// @throws error if that fails, or if any write to the file has failed. A created file is then
+  /// dropped, unless the reason is a copy that is still pending.
+  void close() const {
+    wait_for_pushes();
+    file_->close();
+  }
+
+  /// Closes a created file for all its handles and drops it. After `close` it does nothing.
+  /// @throws std::invalid_argument if the file was opened and not created.
+  void discard() const
+    requires(!std::is_const_v<T>)
+  {
+    file_->discard();
+  }
+
+  /// @cond INTERNAL
+  void read(const strided_box& box, std::byte* first) const {
+    detail::read_rows(*file_, offset_, box, first);
+  }
+
+  void write(const strided_box& box, const std::byte* first) const
+    requires(!std::is_const_v<T>)
+  {
+    detail::write_rows(*file_, offset_, box, first);
+  }
+
+  [[nodiscard]] detail::file_range range_in_file() const noexcept {
+    return {file_->facts().device, file_->facts().inode, offset_, offset_ + size_bytes()};
+  }
+
+  void note_interruption() const noexcept { file_->progress().interrupted = true; }
+  /// @endcond
+
+ private:
+  friend detail::internals;
+
+  file_array(std::shared_ptr<detail::open_file> file, std::size_t offset, std::size_t count)
+      : file_{std::move(file)}, offset_{offset}, count_{detail::bytes_of<T>(count) / sizeof(T)} {}
+
+  static std::shared_ptr<detail::open_file> open(const std::string& path, file_route route) {
+    const auto purpose =
+        std::is_const_v<T> ? detail::open_for::reading : detail::open_for::updating;
+    return detail::make_shared_in_process<detail::open_file>(path, purpose, route);
+  }
+
+  void wait_for_pushes() const noexcept {
+    detail::before_access(detail::file_bytes(file_->facts()), access_mode::read_only);
+  }
+
+  [[nodiscard]] detail::file_part internal() const noexcept {
+    return {file_, offset_, {count_, sizeof(T)}};
+  }
+
+  std::shared_ptr<detail::open_file> file_;
+  std::size_t offset_;
+  std::size_t count_;
+  bool original_ = false;  // `create` returned this handle, or the one that it was moved from.
+};
+
+}  // namespace seam

@@ -1,0 +1,197 @@
+#pragma once
+
+#include <cstddef>
+#include <utility>
+
+#include <seam/memory/detail/claim_steps.hpp>
+#include <seam/memory/detail/graph_loans.hpp>
+#include <seam/memory/detail/other_data.hpp>
+#include <seam/platform/trace.hpp>
+
+// The device's hold on memory.
+namespace seam::detail {
+
+/// Ends a loan of a buffer, whose work stays on the queue.
+template <driver D, bool Eager>
+void end_buffer_loan(block<D>& target, claim_id id) {
+  block_lock lock{target.mutex};
+  const ticket work = target.owner.line.now();
+  if (work != 0) target.owner.pacer.loan_ends(target.history, work, Eager);
+  let_go(target, id, work, std::move(lock));
+}
+
+/// Ends a loan of a buffer whose work is known to be over.
+template <driver D>
+void end_finished_loan(block<D>& target, claim_id id) {
+  let_go(target, id, 0, block_lock{target.mutex});
+}
+
+/// Notes that a graph of the user's own capture, whose launches seam does not see, uses the block.
+template <driver D>
+void note_users_graph(block<D>& target) {
+  const block_lock lock{target.mutex};
+  target.in_users_graph = true;
+}
+
+/// Ends a user's loan of a buffer.
+template <driver D>
+void end_users_loan(block<D>& target, claim_id id) {
+  leave_to_graphs(target, id);
+  driver_traits<D>::join_side_queues(target.owner.driver);
+  if (!capturable<D> || !target.owner.is_capturing()) return end_buffer_loan<D, true>(target, id);
+  if (!recording_of(target)) note_users_graph(target);
+  end_buffer_loan<D, false>(target, id);  // No fence can be recorded during a capture.
+}
+
+template <driver D>
+inline constexpr const guard_ops& user_loan = ending_with<D, end_users_loan<D>>::ops;
+template <driver D>
+inline constexpr const guard_ops& queued_loan = ending_with<D, end_buffer_loan<D, false>>::ops;
+template <driver D>
+inline constexpr const guard_ops& finished_loan = ending_with<D, end_finished_loan<D>>::ops;
+
+struct buffer_loan {
+  guard claim;
+  ticket after = 0;  // The earlier work on the range, the last unmap included.
+};
+
+/// Gives a range of a buffer to the device. The work is on the policy's queue if `on_queue`, and
+/// otherwise on an engine's.
+template <driver D>
+buffer_loan begin_buffer_loan(block<D>& target, const handover& change, claim_kind kind,
+                              const guard_ops& ending, bool on_queue = true) {
+  domain<D>& owner = target.owner;
+  const bool captured = on_queue && driver_traits<D>::capturing(owner.driver);
+  if (captured && kind == claim_kind::host_copy) driver_traits<D>::check_queue(owner.driver);
+  // A copy is captured if either side is, which `record_both` finds out.
+  if (!captured && kind != claim_kind::copy) refuse_if_recorded(&target, change);
+  const claim wanted{
+      .change = change, .holder = side::device, .kind = kind, .last_capture = last_capture<D>()};
+  block_lock lock{target.mutex};
+  const ticket work = check_conflicts(target, wanted, lock, {.on_queue = on_queue && !captured});
+  if (!driver_traits<D>::synchronous && on_queue && !captured) {
+    owner.pacer.loan_begins(target.history);
+    if (!owner.line.passed(work)) driver_traits<D>::order(owner.driver);
+  }
+  buffer_loan held{{&target, hold(target, wanted), ending},
+                   work > target.written_back ? work : target.written_back};
+  if (!captured) return held;
+  lock.unlock();
+  const auto graph = recording_of(target);
+  graph ? record_loan(*graph, target, change) : note_users_graph(target);
+  return held;
+}
+
+template <driver D>
+guard lend_for_launch(void* target, const handover& change, claim_kind kind) {
+  return begin_buffer_loan(*static_cast<block<D>*>(target), change, kind, queued_loan<D>).claim;
+}
+
+/// Without `splittable`, the first loan takes the whole allocation and the last one returns it.
+template <driver D>
+handover whole_of(const block<D>& target, const handover& part) noexcept {
+  return {.bytes = target.capacity,
+          .contents = true,
+          .whole = true,
+          .linked = part.linked,
+          .host = target.host,
+          .where = part.where};
+}
+
+/// Maps the whole allocation again, as its last loan ends. New loans wait meanwhile.
+template <driver D>
+void take_back_whole(block<D>& target, claim_id id, ticket work, block_lock& lock) {
+  handover change = whole_of(target, target.claims[id].change);
+  target.claims[id].returning = true;
+  lock.unlock();
+  try {
+    to_host_after(target, change, work);
+  } catch (...) {
+    lock.lock();
+    target.claims[id].returning = false;
+    if (target.claim_ended) target.claim_ended->notify_all();
+    throw;
+  }
+  lock.lock();
+}
+
+template <driver D>
+void end_host_loan(block<D>& target, claim_id id) {
+  leave_to_graphs(target, id);
+  driver_traits<D>::join_side_queues(target.owner.driver);
+  timeline<D>& line = target.owner.line;
+  const ticket work = line.now();
+  block_lock lock{target.mutex};
+  handover change = target.claims[id].change;
+  const trace_range range{"give back", change.bytes};
+  if constexpr (D::splittable) {
+    lock.unlock();
+    change.contents = change.mode != access_mode::read_only;
+    to_host_after(target, change, work);
+    lock.lock();
+  } else {
+    if (target.claims.held() > 1 || !change.whole) {
+      // Other threads may lend the other parts while this one waits.
+      lock.unlock();
+      line.wait(work);
+      lock.lock();
+    }
+    if (target.claims.held() == 1) take_back_whole(target, id, work, lock);
+  }
+  let_go(target, id, 0, std::move(lock));
+}
+
+/// Gives a range of memory whose home is the host to the device.
+template <driver D>
+guard begin_host_loan(block<D>& target, handover change) {
+  const trace_range range{"lend", change.bytes};
+  just_allocated.by = nullptr;
+  domain<D>& owner = target.owner;
+  change.contents = change.mode != access_mode::overwrite;
+  change.host = target.host + change.offset;
+  driver_traits<D>::check_queue(owner.driver);
+  const claim wanted{.change = change,
+                     .holder = side::device,
+                     .kind = claim_kind::loan,
+                     .last_capture = last_capture<D>()};
+  block_lock lock{target.mutex};
+  check_conflicts(target, wanted, lock);  // Ending such a loan waits, so no work is left.
+  if constexpr (!driver_traits<D>::synchronous) owner.pacer.loan_begins(target.history);
+  const claim_id id = hold(target, wanted);
+  try {
+    if constexpr (D::splittable) {
+      lock.unlock();
+      if (!change.contents) hide_other_data_on_device(target, change);
+      owner.driver.to_device(target.memory, change);
+    } else if (target.claims.held() == 1) {
+      owner.driver.to_device(target.memory, whole_of(target, change));
+    }
+  } catch (...) {
+    if (!lock) lock.lock();
+    let_go(target, id, 0, std::move(lock));
+    throw;
+  }
+  return {&target, id, ending_with<D, end_host_loan<D>>::ops};
+}
+
+/// A user's loan, of memory of either home.
+template <driver D>
+guard begin_loan(block<D>& target, const handover& change) {
+  driver_traits<D>::admit(target.owner.driver, target.memory, side::device, change.mode);
+  guard held = target.home == side::host
+                   ? begin_host_loan(target, change)
+                   : begin_buffer_loan(target, change, claim_kind::loan, user_loan<D>).claim;
+  driver_traits<D>::lent(target.owner.driver, target.memory, change);
+  driver_traits<D>::fork_side_queues(target.owner.driver);
+  return held;
+}
+
+/// Notes that work which is on the queue now may be using a buffer, although no loan covered it.
+template <driver D>
+void assume_in_use(block<D>& target, source_site where) {
+  begin_buffer_loan(target, {.bytes = target.bytes, .where = where}, claim_kind::loan,
+                    queued_loan<D>)
+      .claim.end();
+}
+
+}  // namespace seam::detail

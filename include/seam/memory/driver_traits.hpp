@@ -1,0 +1,285 @@
+#pragma once
+
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <type_traits>
+#include <utility>
+
+#include <seam/memory/driver.hpp>
+
+namespace seam {
+
+/// What a driver may add to the `driver` concept, and what stands in when it does not.
+///
+/// | Member | Meaning |
+/// |---|---|
+/// | `synchronous` | Work is over when its call returns, so nothing is ever pending. |
+/// | `transparent` | It is `synchronous`, the host can use `device`, and a handover does nothing. |
+/// | `drains` | `to_host` honours `queue_wait::required`, which saves a fence. |
+/// | `maps_directly` | `to_host` honours `handover::direct`. |
+/// | `indivisible` | A pool must not split allocations, though the driver is `splittable`. |
+/// | `release` | A `release_rule`; `wait` by default. |
+/// | `describe()` | Returns a `backend_info`. |
+/// | `finish()` | Waits for the whole queue. |
+/// | `adopt(request, void*)` | Shares existing memory of the request's home without owning it. |
+/// | `admit(memory, side, mode)` | Throws if the memory's flags forbid that access. |
+/// | `check_queue()` | Throws if the queue cannot take a loan now, as during a stream capture. |
+/// | `capturing()` | Whether the queue is being captured; if so, buffers may still be lent. |
+/// | `translates(memory)` | True if it rewrites the pointers into that memory for `lend_all`. |
+/// | `poisons` | It fills what an `overwrite` guard hands out. |
+/// | `shows_own_bytes(memory, handover, owner)` | True if an `overwrite` guard needs no clearing. |
+/// | `has_loans()` | Whether any loan is held. Needed with `destroyed`. |
+/// | `destroyed(memory, offset)` | Told of each element that a container destroys meanwhile. |
+/// | `orphaned(memory)` | Told of a freed block that guards still hold. |
+/// | `settled(memory)` | False while `to_host` would wait for an unmap that is behind other work. |
+/// | `default_engine()` | The engine of pads that are given none; `inline_engine` by default. |
+/// | `caches_slots()` | True if the slots of a pad that ends should be kept for the next. |
+/// | `free_cached_slots()` | For an adaptor: frees the upstream's; false if it had none. |
+/// | `pin(bytes)` | Pins host memory until the `std::shared_ptr<void>` that it returns is gone. |
+/// | `cannot_pin()` | Why the device does not reach host memory after `seam::pin`, or null. |
+/// | `allows_padding()` | False if `checked` may not add bytes of its own to an allocation. |
+/// | `copy_end(memory)` | A value that names the memory and its queue, and has an `offset`. |
+/// | `route(to, from)` | The `route_info` between two such values; one of them is this driver's. |
+/// | `copy_boxes(to, from, boxes)` | Enqueues `box_copy`s between them, in both queues' order. |
+/// | `can_start_copy(host)` | Whether the staging engine takes a `copy_async` of that range. |
+/// | `start_copy(end, host, fence)` | Starts it. `stream_driver` has both. |
+/// | `single_threaded()` | True if seam's own threads must not call the driver. |
+/// | `copy(to, offset, from, offset, bytes)` | Enqueues a copy on the device. |
+/// | `fill(memory, offset, bytes, pattern)` | Enqueues a fill with a pattern of any length. |
+/// | `order()` | Puts later work behind earlier work, on a queue that may reorder them. |
+/// | `fork(queue)`, `join(queue or event)` | Orders another queue behind this one, and back. |
+/// | `fork_side_queues()`, `join_side_queues()` | The same for queues that every loan covers. |
+/// | `granule()` | A power of two that a pool aligns its blocks and their sizes to. |
+/// | `deallocate_in_order(memory)` | Frees a buffer that work on the queue may still be using. |
+/// | `allocate_in_order(request, bool& busy)` | May return such memory, if it then sets `busy`. |
+/// | `root()` | For an adaptor, the innermost driver. |
+/// | `lent(memory, handover)` | Told of each of the user's loans, once the device has the range. |
+/// | `written_off(memory)` | Told that the last guard was given up, because it could not end. |
+/// | `engine_copies(side, bytes)` | Told of a copy to that side, which an engine makes by itself. |
+/// | `retired(memory)` | Told of a freed block whose release is deferred until its work is over. |
+/// | `leaked(memory)` | Told of each block left at the end, which is then freed. |
+/// | `refused_free(pointer)` | Told of a double or foreign free, before the error is raised. |
+///
+/// `write` may return `true` to say that the data has arrived and nothing is left on the queue.
+template <driver D>
+struct driver_traits {
+  using memory = typename D::memory;  ///< The handle of one allocation.
+  /// The queue or stream.
+  using queue_type = std::remove_cvref_t<decltype(std::declval<D&>().queue())>;
+
+  /// Whether kernels are given pointers.
+  static constexpr bool pointers =
+      std::same_as<decltype(std::declval<D&>().device(std::declval<memory&>())), std::byte*>;
+  /// See the table.
+  static constexpr bool synchronous = requires { requires D::synchronous; };
+  /// See the table.
+  static constexpr bool drains = requires { requires D::drains; };
+  /// See the table.
+  static constexpr bool maps_directly = requires { requires D::maps_directly; };
+  /// See the table.
+  static constexpr bool indivisible = requires { requires D::indivisible; };
+
+  /// See the table.
+  static constexpr bool poisons = requires { requires D::poisons; };
+
+  /// See the table.
+  static constexpr bool transparent = requires { requires D::transparent; };
+
+  /// Whether the driver has `destroyed`.
+  static constexpr bool watches_elements =
+      requires(D& d, memory& m) { d.destroyed(m, std::size_t{}); };
+  /// See the table.
+  static constexpr release_rule release = [] {
+    if constexpr (requires { D::release; }) {
+      return D::release;
+    } else {
+      return release_rule::wait;
+    }
+  }();
+  /// Whether the driver has `adopt`.
+  static constexpr bool adopts =
+      requires(D& d, const allocation_request& request, void* p) { d.adopt(request, p); };
+  /// Whether the driver has `copy`.
+  static constexpr bool copies =
+      requires(D& d, memory& m, std::size_t n) { d.copy(m, n, m, n, n); };
+  /// Whether the driver has `fill`.
+  static constexpr bool fills = requires(D& d, memory& m, std::size_t n,
+                                         std::span<const std::byte> p) { d.fill(m, n, n, p); };
+
+  /// Whether the driver has `allocate_in_order` and `deallocate_in_order`.
+  static constexpr bool orders_memory =
+      requires(D& d, memory& m, const allocation_request& request, bool& busy) {
+        d.allocate_in_order(request, busy);
+        d.deallocate_in_order(m);
+      };
+  /// Whether the driver has `copy_end`. Its root then has `route` and `copy_boxes`.
+  static constexpr bool copies_boxes = requires(D& d, memory& m) { d.copy_end(m); };
+
+  /// The driver's description, or one that says it has none.
+  static backend_info describe(D& d) {
+    if constexpr (requires { d.describe(); }) {
+      return d.describe();
+    } else {
+      return {"custom", "unknown", "unknown", "the driver has no describe()"};
+    }
+  }
+
+  /// Waits for all work on the queue.
+  static void finish(D& d) {
+    if constexpr (requires { d.finish(); }) {
+      d.finish();
+    } else {
+      d.wait(d.record());
+    }
+  }
+
+  /// Lets the driver refuse an access.
+  static void admit(D& d, memory& m, side holder, access_mode mode) {
+    if constexpr (requires { d.admit(m, holder, mode); }) d.admit(m, holder, mode);
+  }
+
+  /// Lets the driver refuse a loan.
+  static void check_queue(D& d) {
+    if constexpr (requires { d.check_queue(); }) d.check_queue();
+  }
+
+  /// Whether the queue is being captured. A driver without the member may refuse the loan instead.
+  static bool capturing(D& d) {
+    if constexpr (requires { d.capturing(); }) {
+      return d.capturing();
+    } else {
+      check_queue(d);
+      return false;
+    }
+  }
+
+  /// Whether seam's own threads must not call the driver.
+  static bool single_threaded(D& d) noexcept {
+    if constexpr (requires { root(d).single_threaded(); }) {
+      return root(d).single_threaded();
+    } else {
+      return false;
+    }
+  }
+
+  /// Whether kernels can follow host pointers into the memory, though their own address differs.
+  static bool translates(D& d, memory& m) noexcept {
+    if constexpr (requires { d.translates(m); }) {
+      return d.translates(m);
+    } else {
+      return false;
+    }
+  }
+
+  /// Tells the driver of a freed block that guards still hold.
+  static void orphaned(D& d, memory& m) noexcept {
+    if constexpr (requires { d.orphaned(m); }) d.orphaned(m);
+  }
+
+  /// Whether a map would not have to wait for the driver's own work on the memory.
+  static bool settled(D& d, memory& m) {
+    if constexpr (requires { d.settled(m); }) {
+      return d.settled(m);
+    } else {
+      return true;
+    }
+  }
+
+  /// Whether the policy keeps the slots of its pads.
+  static bool caches_slots(D& d) noexcept {
+    if constexpr (requires { d.caches_slots(); }) {
+      return d.caches_slots();
+    } else {
+      return false;
+    }
+  }
+
+  /// Frees the slots that the policy under an adaptor keeps; false if there were none.
+  static bool free_cached_slots(D& d) noexcept {
+    if constexpr (requires { d.free_cached_slots(); }) {
+      return d.free_cached_slots();
+    } else {
+      return false;
+    }
+  }
+
+  /// Pins host memory, if the driver can.
+  static std::shared_ptr<void> pin(D& d, std::span<const std::byte> range) {
+    if constexpr (requires { d.pin(range); }) {
+      return d.pin(range);
+    } else {
+      return nullptr;
+    }
+  }
+
+  /// Null if the device reaches host memory after `pin`, and otherwise the reason.
+  static const char* cannot_pin(D& d) noexcept {
+    if constexpr (requires { d.cannot_pin(); }) {
+      return d.cannot_pin();
+    } else if constexpr (transparent || requires { d.pin(std::span<const std::byte>{}); }) {
+      return nullptr;
+    } else {
+      return "the policy's driver has no pin()";
+    }
+  }
+
+  /// Tells the driver of a loan.
+  static void lent(D& d, memory& m, const handover& change) {
+    if constexpr (requires { d.lent(m, change); }) d.lent(m, change);
+  }
+
+  /// Tells the driver of an engine's copy.
+  static void engine_copies(D& d, side to, std::size_t bytes) noexcept {
+    if constexpr (requires { d.engine_copies(to, bytes); }) d.engine_copies(to, bytes);
+  }
+
+  /// Puts later work behind earlier work.
+  static void order(D& d) {
+    if constexpr (requires { d.order(); }) d.order();
+  }
+
+  /// Puts the queues that every loan covers behind the driver's own.
+  static void fork_side_queues(D& d) {
+    if constexpr (requires { root(d).fork_side_queues(); }) root(d).fork_side_queues();
+  }
+
+  /// Puts the driver's queue behind those that every loan covers.
+  static void join_side_queues(D& d) {
+    if constexpr (requires { root(d).join_side_queues(); }) root(d).join_side_queues();
+  }
+
+  /// Whether the memory that an `overwrite` guard hands out holds nothing of another allocation's.
+  /// `owner` names the allocation, and is never used for another.
+  static bool shows_own_bytes(D& d, memory& m, const handover& change, std::uint64_t owner) {
+    if constexpr (requires { d.shows_own_bytes(m, change, owner); }) {
+      return d.shows_own_bytes(m, change, owner);
+    } else {
+      return transparent;
+    }
+  }
+
+  /// Calls `write`; true if nothing is left on the queue.
+  static bool write(D& d, memory& m, std::size_t offset, std::span<const std::byte> from,
+                    bool idle) {
+    if constexpr (std::is_void_v<decltype(d.write(m, offset, from, idle))>) {
+      d.write(m, offset, from, idle);
+      return false;
+    } else {
+      return d.write(m, offset, from, idle);
+    }
+  }
+
+  /// The innermost driver.
+  static auto& root(D& d) noexcept {
+    if constexpr (requires { d.root(); }) {
+      return d.root();
+    } else {
+      return d;
+    }
+  }
+};
+
+}  // namespace seam

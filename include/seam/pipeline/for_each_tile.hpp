@@ -1,0 +1,121 @@
+#pragma once
+
+#include <cstddef>
+#include <tuple>
+#include <type_traits>
+#include <utility>
+
+#include <seam/pipeline/detail/current_device.hpp>
+#include <seam/pipeline/detail/pipeline_plan.hpp>
+#include <seam/pipeline/detail/pipeline_timer.hpp>
+#include <seam/pipeline/detail/tile_feed.hpp>
+#include <seam/pipeline/pipeline_arrays.hpp>
+#include <seam/pipeline/pipeline_options.hpp>
+#include <seam/platform/trace.hpp>
+#include <seam/transfer/default_engine.hpp>
+
+namespace seam {
+namespace detail {
+
+template <class First, class... Rest>
+constexpr std::size_t common_rank() noexcept {
+  static_assert(((array_rank<Rest> == array_rank<First>) && ...),
+                "seam: the arrays of a pipeline need one rank; give the smaller an extent of 1");
+  return array_rank<First>;
+}
+
+/// Tells the files that a pipeline writes that it has failed.
+template <class... Arrays>
+void interrupt_outputs(const std::tuple<Arrays...>& arrays) noexcept {
+  const auto tell = [](const array_access& access, access_mode mode) {
+    if (mode == access_mode::read_only || access.interrupt == nullptr) return;
+    access.interrupt(access.object);
+  };
+  std::apply([&](const Arrays&... each) { (tell(internals::of(each).access, Arrays::mode), ...); },
+             arrays);
+}
+
+/// The pipeline loop.
+template <class Plan, class Control, class Timer, class Function, class... Feeds>
+std::size_t run_steps(Plan& plan, Control& control, Timer& timer, Function& function,
+                      Feeds&... feeds) {
+  std::size_t step = 0;
+  for (; !control.stop_requested() && plan.reach(step); ++step) {
+    const trace_range range{"step", step};
+    (feeds.prefetch(), ...);
+    timer.step(function, feeds.current(step)...);
+    (feeds.end_step(step), ...);
+    ++internals::of(control).done;
+  }
+  (feeds.finish(), ...);
+  return step;
+}
+
+}  // namespace detail
+
+/// Calls `function(tile&...)` on this thread for every place in the grid of tiles, with one tile of
+/// each array, while the tiles of later steps arrive and those of earlier steps leave. The function
+/// maps or lends its tiles; it need not wait for the work that it enqueues. On CUDA and HIP, the
+/// policy's device and context are current until this returns.
+///
+/// The arrays have one rank and one grid, but their tiles may differ in size, halo and padding. A
+/// `tile_input` or `tile_update` with a single tile in some dimension is used for every step along
+/// it, which is how to broadcast and to reduce.
+///
+/// Returns the number of steps done, once their outputs are written. When it throws, the copies in
+/// flight have ended and the steps before the failure are written too; a tile that they share with
+/// the failed step is written as the function left it.
+/// @throws std::invalid_argument if the grids differ, or if an array that is written overlaps
+/// another, except for a `tile_output` over a `tile_input` with the same tiles, no halo and no
+/// repeat in the order.
+/// @throws std::out_of_range if `options.order` names no tile.
+/// @throws what `function`, a copy or the allocation of the slots throws.
+template <backend B, pipeline_array... Arrays, class Function, engine_for<B> Engine>
+  requires(sizeof...(Arrays) > 0)
+std::size_t for_each_tile(const B& policy, const std::tuple<Arrays...>& arrays, Function&& function,
+                          const pipeline_options& options, const Engine& engine) try {
+  detail::pipeline_plan<detail::common_rank<Arrays...>()> plan{arrays, options,
+                                                               detail::groups_tiles<B, Engine>};
+  detail::pipeline_timer timer{options.report, engine};
+  pipeline_control unwatched;
+  pipeline_control& control = options.control != nullptr ? *options.control : unwatched;
+  detail::internals::of(control).done = 0;
+  detail::internals::of(control).total = plan.steps();
+  if (plan.steps() == 0) return 0;
+  [[maybe_unused]] const auto current = detail::make_current(policy);
+  bool has_slots = false;
+  const auto loop = [&](auto&&... feeds) {
+    has_slots = true;
+    if (options.report != nullptr) options.report->tiles_per_transfer = plan.group();
+    return detail::run_steps(plan, control, timer, function, feeds...);
+  };
+  const auto run = [&](const Arrays&... each) {
+    return loop(detail::feed_of<Arrays, B>{each, plan, options, policy, engine}...);
+  };
+  try {
+    return std::apply(run, arrays);
+  } catch (const out_of_memory&) {
+    if (has_slots || plan.group() == 1) throw;
+  }
+  plan.ungroup();  // Single tiles need smaller slots.
+  return std::apply(run, arrays);
+} catch (...) {
+  detail::interrupt_outputs(arrays);
+  throw;
+}
+
+/// The same with the policy's default engine.
+template <backend B, pipeline_array... Arrays, class Function>
+std::size_t for_each_tile(const B& policy, const std::tuple<Arrays...>& arrays, Function&& function,
+                          const pipeline_options& options = {}) {
+  return for_each_tile(policy, arrays, function, options, default_engine(policy));
+}
+
+/// The same for one input and one output.
+template <backend B, pipeline_array In, pipeline_array Out, class Function, engine_for<B>... Engine>
+std::size_t for_each_tile(const B& policy, const In& input, const Out& output, Function&& function,
+                          const pipeline_options& options = {}, const Engine&... engine) {
+  return for_each_tile(policy, std::tuple{input, output}, function, options, engine...);
+}
+
+}  // namespace seam

@@ -1,0 +1,138 @@
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <exception>
+#include <memory>
+#include <span>
+#include <stdexcept>
+#include <tuple>
+#include <type_traits>
+#include <vector>
+
+#include <seam/memory/detail/background_work.hpp>
+#include <seam/pipeline/for_each_tile.hpp>
+
+namespace seam {
+
+namespace detail {
+
+/// A pipeline's control, which the failure of another policy's pipeline stops too.
+struct shared_control {
+  pipeline_control& control;
+  std::atomic<bool> failed{false};
+
+  [[nodiscard]] bool stop_requested() const noexcept { return failed || control.stop_requested(); }
+  [[nodiscard]] auto& internal() noexcept { return internals::of(control); }
+};
+
+/// Runs the steps that one policy takes of a shared plan.
+template <backend B, class... Arrays, class Plan, class Function>
+void run_share(const B& policy, const std::tuple<Arrays...>& arrays, Plan plan, Function& function,
+               const pipeline_options& options, shared_control& control) {
+  [[maybe_unused]] const auto current = make_current(policy);
+  const auto engine = default_engine(policy);
+  pipeline_timer timer{options.report, engine};
+  // Tiles of a buffer count as done once they are enqueued, so only this holds a slow device back.
+  auto& line = internals::of(policy).line;
+  std::vector<ticket> recent(smaller(options.slot_count(), 1024));
+  std::size_t steps = 0;
+  auto step = [&](auto&... tiles) {
+    ticket& oldest = recent[steps++ % recent.size()];
+    line.wait(oldest);
+    function(policy, tiles...);
+    line.mark(oldest = line.now());
+  };
+  const auto loop = [&](auto&&... feeds) { run_steps(plan, control, timer, step, feeds...); };
+  std::apply(
+      [&](const Arrays&... each) {
+        loop(feed_of<Arrays, B>{each, plan, options, policy, engine}...);
+      },
+      arrays);
+}
+
+inline void add_report(pipeline_report& sum, const pipeline_report& part) noexcept {
+  for (const auto count :
+       {&pipeline_report::steps, &pipeline_report::bytes_in, &pipeline_report::bytes_out,
+        &pipeline_report::staged, &pipeline_report::direct, &pipeline_report::mapped,
+        &pipeline_report::workers}) {
+    sum.*count += part.*count;
+  }
+  for (const auto time : {&pipeline_report::in_function, &pipeline_report::on_copies,
+                          &pipeline_report::on_link, &pipeline_report::on_kernels}) {
+    sum.*time += part.*time;
+  }
+}
+
+}  // namespace detail
+
+/// Shares the steps of a pipeline among several policies, usually one for each device. Each has a
+/// thread, which calls `function(policy, tile&...)` and takes further steps as it gets through its
+/// own, so a faster device does more. `function` must allow calls from several threads at once.
+/// On CUDA and HIP, each thread has its policy's device and context current.
+///
+/// `options.slots` is how many steps a policy takes in advance, by default 3. A report has the sums
+/// over all the policies. After a failure or a stop, the steps that are done need not be the first.
+/// @throws std::invalid_argument if there is no policy, or if two steps would write one tile.
+/// @throws what the pipeline of one policy throws, once all have stopped. If several throw, the
+/// error handler is told of the others.
+template <class B, std::size_t Extent, pipeline_array... Arrays, class Function>
+  requires backend<std::remove_const_t<B>> && (sizeof...(Arrays) > 0)
+std::size_t for_each_tile(std::span<B, Extent> policies, const std::tuple<Arrays...>& arrays,
+                          Function&& function, const pipeline_options& options = {}) try {
+  if (policies.empty()) throw std::invalid_argument{"for_each_tile needs at least one policy"};
+  detail::pipeline_plan<detail::common_rank<Arrays...>()> plan{arrays, options, false};
+  pipeline_control unwatched;
+  detail::shared_control control{options.control != nullptr ? *options.control : unwatched};
+  control.internal().done = 0;
+  control.internal().total = plan.steps();
+  const std::size_t slot_count = options.slot_count() != 0 ? options.slot_count() : 3;
+  const std::size_t used = detail::smaller(policies.size(), plan.steps());
+  std::atomic<std::size_t> next{0};
+  plan.share(arrays, next, slot_count);
+
+  std::vector<pipeline_report> reports(used);
+  const auto run = [&](std::size_t i) {
+    try {
+      const pipeline_options own{.report = options.report != nullptr ? &reports[i] : nullptr};
+      detail::run_share(policies[i], arrays, plan, function, own.with_slots(slot_count), control);
+    } catch (...) {
+      control.failed = true;
+      throw;
+    }
+  };
+  std::vector<std::unique_ptr<detail::thread_work>> threads;
+  threads.reserve(used);
+  std::exception_ptr failure = detail::failure_of([&] {
+    for (std::size_t i = 0; i < used; ++i) {
+      const bool here =
+          driver_traits<typename B::driver_type>::single_threaded(policies[i].driver());
+      threads.push_back(std::make_unique<detail::thread_work>([&run, i] { run(i); }, here));
+    }
+  });
+  if (failure) control.failed = true;
+  for (const auto& each : threads) {
+    const std::exception_ptr thrown = each->wait();
+    if (thrown && failure) detail::report(thrown);
+    if (!failure) failure = thrown;
+  }
+  if (options.report != nullptr) {
+    *options.report = {};
+    for (const pipeline_report& each : reports) detail::add_report(*options.report, each);
+  }
+  if (failure) std::rethrow_exception(failure);
+  return control.control.done();
+} catch (...) {
+  detail::interrupt_outputs(arrays);
+  throw;
+}
+
+/// The same for one input and one output.
+template <class B, std::size_t Extent, pipeline_array In, pipeline_array Out, class Function>
+  requires backend<std::remove_const_t<B>>
+std::size_t for_each_tile(std::span<B, Extent> policies, const In& input, const Out& output,
+                          Function&& function, const pipeline_options& options = {}) {
+  return for_each_tile(policies, std::tuple{input, output}, function, options);
+}
+
+}  // namespace seam

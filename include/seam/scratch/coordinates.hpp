@@ -1,2 +1,0 @@
-#pragma once
-#include <seam/core/coordinates.hpp>  // IWYU pragma: export

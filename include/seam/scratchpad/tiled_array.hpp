@@ -1,0 +1,113 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstring>
+#include <span>
+#include <stdexcept>
+#include <string>
+#include <type_traits>
+#include <utility>
+
+#include <seam/shape/strided_view.hpp>
+#include <seam/shape/tiling.hpp>
+#include <seam/transfer/box_source.hpp>
+#include <seam/transfer/detail/array_sources.hpp>
+
+namespace seam {
+
+/// What tiles of `T` can be pulled from: a span or a `strided_view`, or a named container, `buffer`
+/// or `box_source`.
+template <class S, class T>
+concept tile_source =
+    (detail::is_strided_view<std::remove_cvref_t<S>> ||
+     (host_range<S> && std::ranges::enable_borrowed_range<std::remove_cvref_t<S>>) ||
+     (std::is_lvalue_reference_v<S> && (host_range<S> || box_source<std::remove_reference_t<S>> ||
+                                        detail::is_buffer<std::remove_cvref_t<S>>))) &&
+    (std::is_same_v<T, detail::source_element_t<S>> ||
+     std::is_same_v<T, const detail::source_element_t<S>>);
+
+/// An array and how it is cut into tiles. It refers to the array, which must outlive its use.
+template <class T, std::size_t Rank>
+class tiled_array {
+  static_assert(std::is_trivially_copyable_v<T>,
+                "seam: tiles move as bytes, so their elements must be trivially copyable");
+
+ public:
+  using element_type = T;  ///< `const` if tiles cannot be pushed to it.
+
+  /// Under `boundary::constant`, the halo holds zero bytes beyond the array.
+  /// @throws std::invalid_argument if `source` does not have the tiling's size, or on overflow.
+  template <tile_source<T> Source>
+  tiled_array(Source&& source, const tiling<Rank>& tiles) : tiles_{tiles} {
+    (void)detail::checked_product(tiles.slot_size(), sizeof(T));
+    if constexpr (detail::is_strided_view<std::remove_cvref_t<Source>>) {
+      if (source.extents() != tiles.extents()) {
+        throw std::invalid_argument{"the view's extents are " +
+                                    detail::to_string(source.extents()) + " but the tiling's are " +
+                                    detail::to_string(tiles.extents()) + "; make them agree"};
+      }
+      strides_ = source.byte_strides();
+      access_ = detail::access_to(source);
+    } else if constexpr (host_range<Source>) {
+      strides_ = dense_strides(std::size(source));
+      access_ = detail::access_to(strided_view<T, Rank>{detail::as_span(source), tiles.extents()});
+    } else {
+      strides_ = dense_strides(source.size());
+      access_ = detail::access_through(source);
+    }
+  }
+
+  /// Under `boundary::constant`, the halo holds `constant` beyond the array.
+  /// @throws std::invalid_argument if `source` does not have the tiling's size, or on overflow.
+  template <tile_source<T> Source>
+  tiled_array(Source&& source, const tiling<Rank>& tiles, const std::type_identity_t<T>& constant)
+      : tiled_array{std::forward<Source>(source), tiles} {
+    std::memcpy(constant_.data(), &constant, sizeof(T));
+  }
+
+  /// How it is cut.
+  [[nodiscard]] const tiling<Rank>& tiles() const noexcept { return tiles_; }
+
+ private:
+  friend detail::internals;
+
+  /// The same array under another tiling of the same extents.
+  tiled_array(const tiled_array& other, const tiling<Rank>& tiles,
+              std::true_type /*retiled*/) noexcept
+      : tiled_array{other} {
+    tiles_ = tiles;
+  }
+
+  struct parts {
+    const detail::array_access& access;
+    const coordinates<Rank>& strides;
+    const std::byte* constant;
+  };
+
+  [[nodiscard]] parts internal() const noexcept { return {access_, strides_, constant_.data()}; }
+
+  [[nodiscard]] coordinates<Rank> dense_strides(std::size_t size) const {
+    const std::size_t needed = detail::volume(tiles_.extents());
+    if (size != needed) {
+      throw std::invalid_argument{"the source has " + std::to_string(size) +
+                                  " elements but the tiling describes " + std::to_string(needed) +
+                                  "; make them agree, or pass padded rows as a strided_view"};
+    }
+    (void)detail::checked_product(size, sizeof(T));
+    return detail::pitched_strides(tiles_.extents(), sizeof(T),
+                                   tiles_.extents()[Rank - 1] * sizeof(T));
+  }
+
+  tiling<Rank> tiles_;
+  detail::array_access access_;
+  coordinates<Rank> strides_;
+  std::array<std::byte, sizeof(T)> constant_{};
+};
+
+/// Deduces the element from the source.
+template <class Source, std::size_t Rank, class... Constant>
+tiled_array(Source&&, const tiling<Rank>&, const Constant&...)
+    -> tiled_array<detail::source_element_t<Source>, Rank>;
+
+}  // namespace seam

@@ -1,0 +1,154 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <stdexcept>
+#include <string>
+#include <type_traits>
+
+#include <seam/shape/coordinates.hpp>
+#include <seam/shape/size.hpp>
+
+namespace seam {
+namespace detail {
+
+/// The strides of a row-major array whose rows lie `pitch` bytes apart.
+template <std::size_t Rank>
+constexpr coordinates<Rank> pitched_strides(const coordinates<Rank>& extents, std::size_t element,
+                                            std::size_t pitch) noexcept {
+  coordinates<Rank> strides;
+  strides[Rank - 1] = element;
+  for (std::size_t d = Rank - 1; d-- > 0; pitch *= extents[d]) strides[d] = pitch;
+  return strides;
+}
+
+}  // namespace detail
+
+/// A row-major array in the style of `mdspan`. Its strides count bytes, because the pitch of an
+/// image need not be a whole number of pixels.
+template <class T, std::size_t Rank>
+class strided_view {
+  using byte = std::conditional_t<std::is_const_v<T>, const std::byte, std::byte>;
+
+ public:
+  using element_type = T;  ///< `const` if the view only reads.
+
+  /// An empty view.
+  constexpr strided_view() noexcept = default;
+
+  /// A dense array.
+  /// @throws std::invalid_argument if `elements` is too short for `extents`.
+  constexpr strided_view(std::span<T> elements, const coordinates<Rank>& extents)
+      : strided_view{elements.data(), extents,
+                     detail::checked_product(extents[Rank - 1], sizeof(T))} {
+    if (elements.size() < size()) {
+      throw std::invalid_argument{"the array has " + std::to_string(elements.size()) +
+                                  " elements but its extents need " + std::to_string(size()) +
+                                  "; pass the whole array, or smaller extents"};
+    }
+  }
+
+  /// Refused: the view would outlive a temporary container. Give that a name.
+  template <class Container>
+    requires(!std::is_lvalue_reference_v<Container> &&
+             !std::ranges::enable_borrowed_range<std::remove_cv_t<Container>> &&
+             requires(Container& owner) { owner.data(); })
+  strided_view(Container&& temporary, const coordinates<Rank>& extents) = delete;
+
+  /// An array whose rows start `pitch_bytes` apart.
+  /// @throws std::invalid_argument if rows would overlap or be misaligned, or on overflow.
+  constexpr strided_view(T* data, const coordinates<Rank>& extents, size_arg pitch_bytes)
+      : strided_view{data, extents, detail::pitched_strides(extents, sizeof(T), pitch_bytes),
+                     std::true_type{}} {
+    check();
+  }
+
+  /// An array with padding in any dimension. The last stride must be `sizeof(T)`.
+  /// @throws std::invalid_argument if elements would overlap or be misaligned, or on overflow.
+  [[nodiscard]] static constexpr strided_view with_strides(T* data,
+                                                           const coordinates<Rank>& extents,
+                                                           const coordinates<Rank>& byte_strides) {
+    const strided_view view{data, extents, byte_strides, std::true_type{}};
+    view.check();
+    return view;
+  }
+
+  /// A view that reads, from one that writes.
+  template <class U>
+    requires std::is_same_v<T, const U>
+  constexpr strided_view(const strided_view<U, Rank>& other) noexcept
+      : strided_view{other.data_handle(), other.extents(), other.byte_strides(), std::true_type{}} {
+  }
+
+  /// The number of dimensions.
+  [[nodiscard]] static constexpr std::size_t rank() noexcept { return Rank; }
+  /// The first element.
+  [[nodiscard]] constexpr T* data_handle() const noexcept { return data_; }
+  /// The size of every dimension.
+  [[nodiscard]] constexpr coordinates<Rank> extents() const noexcept { return extents_; }
+  /// The size of one dimension.
+  [[nodiscard]] constexpr std::size_t extent(std::size_t d) const noexcept { return extents_[d]; }
+  /// The bytes from one element to the next, in every dimension.
+  [[nodiscard]] constexpr coordinates<Rank> byte_strides() const noexcept { return strides_; }
+  /// The number of elements.
+  [[nodiscard]] constexpr std::size_t size() const { return detail::volume(extents_); }
+
+  /// The bytes from the start of the first element to the end of the last.
+  [[nodiscard]] constexpr std::size_t footprint() const {
+    if (size() == 0) return 0;
+    std::size_t bytes = sizeof(T);
+    for (std::size_t d = 0; d < Rank; ++d) bytes += (extents_[d] - 1) * strides_[d];
+    return bytes;
+  }
+
+  /// The element at `position`, unchecked.
+  T& operator[](const coordinates<Rank>& position) const noexcept {
+    std::size_t offset = position[Rank - 1] * sizeof(T);
+    for (std::size_t d = 0; d + 1 < Rank; ++d) offset += position[d] * strides_[d];
+    return *reinterpret_cast<T*>(reinterpret_cast<byte*>(data_) + offset);
+  }
+
+  /// The element at one index per dimension, unchecked.
+  template <detail::integer... I>
+    requires(sizeof...(I) == Rank)
+  T& operator()(I... indices) const noexcept {
+    return (*this)[{static_cast<std::size_t>(indices)...}];
+  }
+
+  /// The part that starts at `origin`.
+  /// @throws std::out_of_range if it reaches beyond this view.
+  [[nodiscard]] strided_view subview(const coordinates<Rank>& origin,
+                                     const coordinates<Rank>& extents) const {
+    for (std::size_t d = 0; d < Rank; ++d) detail::check_range(origin[d], extents[d], extents_[d]);
+    T* first = detail::volume(extents) == 0 ? data_ : &(*this)[origin];
+    return {first, extents, strides_, std::true_type{}};
+  }
+
+ private:
+  constexpr strided_view(T* data, const coordinates<Rank>& extents,
+                         const coordinates<Rank>& strides, std::true_type /*unchecked*/) noexcept
+      : data_{data}, extents_{extents}, strides_{strides} {}
+
+  constexpr void check() const {
+    bool valid = strides_[Rank - 1] == sizeof(T);
+    for (std::size_t d = Rank; d-- > 0;) {
+      const std::size_t spanned = detail::checked_product(extents_[d], strides_[d]);
+      if (d > 0) valid = valid && strides_[d - 1] >= spanned && strides_[d - 1] % alignof(T) == 0;
+    }
+    if (!valid) {
+      throw std::invalid_argument{
+          "strided_view's strides of " + detail::to_string(strides_) +
+          " bytes do not suit extents of " + detail::to_string(extents_) + " and elements of " +
+          std::to_string(sizeof(T)) +
+          " bytes; a pitch counts bytes, and must cover a whole row and keep the elements aligned"};
+    }
+  }
+
+  T* data_ = nullptr;
+  coordinates<Rank> extents_;
+  coordinates<Rank> strides_;
+};
+
+static_assert(std::is_trivially_copyable_v<strided_view<float, 2>>);
+
+}  // namespace seam

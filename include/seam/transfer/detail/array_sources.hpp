@@ -1,0 +1,129 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <type_traits>
+
+#include <seam/memory/buffer.hpp>
+#include <seam/memory/lend.hpp>
+#include <seam/shape/strided_view.hpp>
+#include <seam/transfer/box_source.hpp>
+#include <seam/transfer/transfer.hpp>
+
+// How each kind of source becomes an `array_access`.
+namespace seam::detail {
+
+template <class S>
+inline constexpr bool is_strided_view = false;
+template <class T, std::size_t Rank>
+inline constexpr bool is_strided_view<strided_view<T, Rank>> = true;
+
+template <class S>
+concept box_sink = requires(S& source, const strided_box& box, const std::byte* first) {
+  source.write(box, first);
+};
+
+template <class S>
+auto source_element() {
+  if constexpr (host_range<S>) {
+    return std::type_identity<range_element_t<S>>{};
+  } else if constexpr (is_strided_view<std::remove_const_t<S>> || is_buffer<S> || box_sink<S>) {
+    return std::type_identity<typename S::element_type>{};
+  } else {
+    return std::type_identity<const typename S::element_type>{};
+  }
+}
+
+template <class S>
+using source_element_t = typename decltype(source_element<std::remove_reference_t<S>>())::type;
+
+/// Maps the elements that a box spans, and calls `use` with the box's first byte.
+template <class Buffer, class A, class Use>
+void map_box(Buffer& source, A /*access*/, const strided_box& box, Use&& use) {
+  constexpr std::size_t element = sizeof(typename Buffer::value_type);
+  const std::size_t end = box.array_offset + (box.rows - 1) * box.array_pitch + box.row_bytes;
+  const std::size_t first = box.array_offset / element;
+  const auto part = internals::of(source).template part<typename Buffer::value_type>(
+      first, round_up(end, element) / element - first);
+  auto host = begin_map(*part.target, part.change(A::mode, {}), true, claim_kind::source);
+  use(host->address + box.array_offset % element);
+  host->claim.end();
+}
+
+template <class S>
+void read_box(void* object, const strided_box& box, std::byte* first) {
+  S& source = *static_cast<S*>(object);
+  if constexpr (box_source<S>) {
+    source.read(box, first);
+  } else {
+    map_box(source, read_only, box, [&](const std::byte* from) {
+      copy_rows(first, box.slot_pitch, from, box.array_pitch, box, plain_copy{});
+    });
+  }
+}
+
+template <class S>
+void write_box(void* object, const strided_box& box, const std::byte* first) {
+  S& source = *static_cast<S*>(object);
+  if constexpr (box_source<S>) {
+    source.write(box, first);
+  } else {
+    const auto store = [&](std::byte* to) {
+      copy_rows(to, box.array_pitch, first, box.slot_pitch, box, plain_copy{});
+    };
+    constexpr std::size_t element = sizeof(typename S::value_type);
+    if (box.rows == 1 && box.array_offset % element == 0 && box.row_bytes % element == 0) {
+      map_box(source, overwrite, box, store);
+    } else {
+      map_box(source, read_write, box, store);
+    }
+  }
+}
+
+// The casts drop `const` only to share one type: nothing that is const is ever pushed to.
+
+template <class T, std::size_t Rank>
+array_access access_to(const strided_view<T, Rank>& view) {
+  auto* first = const_cast<std::remove_const_t<T>*>(view.data_handle());
+  return {reinterpret_cast<std::byte*>(first), view.footprint()};
+}
+
+template <class S>
+array_access access_through(S& source) noexcept {
+  array_access access{.object = const_cast<std::remove_const_t<S>*>(&source), .read = read_box<S>};
+  if constexpr (!std::is_const_v<source_element_t<S>>) access.write = write_box<S>;
+  if constexpr (is_buffer<std::remove_const_t<S>>) {
+    access.on_device = device_array_of<std::remove_const_t<S>>();
+    access.locate = [](const void* object) noexcept {
+      const auto whole = internals::of(*static_cast<const S*>(object));
+      return object_bytes(whole.target, 0, whole.bytes);
+    };
+  }
+  if constexpr (requires {
+                  { source.range_in_file() } -> std::same_as<file_range>;
+                }) {
+    access.stageable = true;
+    access.in_file = source.range_in_file();
+    access.interrupt = [](const void* object) noexcept {
+      static_cast<const S*>(object)->note_interruption();
+    };
+    access.locate = [](const void* object) noexcept {
+      const file_range range = static_cast<const S*>(object)->range_in_file();
+      return array_bytes{{range.device, range.inode}, range.begin, range.end};
+    };
+  }
+  return access;
+}
+
+/// Whether two arrays may have a byte in common.
+inline bool overlap(const array_access& a, const array_access& b) noexcept {
+  if (a.in_file.end != 0 && b.in_file.end != 0) {
+    return a.in_file.device == b.in_file.device && a.in_file.inode == b.in_file.inode &&
+           a.in_file.begin < b.in_file.end && b.in_file.begin < a.in_file.end;
+  }
+  if (a.object != nullptr || b.object != nullptr) return a.object == b.object;
+  return address_of(a.host) < address_of(b.host) + b.bytes &&
+         address_of(b.host) < address_of(a.host) + a.bytes;
+}
+
+}  // namespace seam::detail

@@ -1,0 +1,122 @@
+#pragma once
+
+#include <concepts>
+#include <cstddef>
+#include <cstring>
+#include <span>
+#include <type_traits>
+
+#include <seam/memory/detail/loan_claim.hpp>
+#include <seam/memory/device_slice.hpp>
+#include <seam/shape/box_copy.hpp>
+
+// Copies between two regions that do not pass through the host. The caller holds the claims.
+namespace seam::detail {
+
+/// Whether the host can use the device's addresses, under any adaptors.
+template <driver D>
+inline constexpr bool in_host_memory = driver_traits<
+    std::remove_reference_t<decltype(driver_traits<D>::root(std::declval<D&>()))>>::transparent;
+
+template <driver D>
+  requires in_host_memory<D>
+std::byte* host_address(const region<D>& of) noexcept {
+  return of.target->owner.driver.device(of.target->memory) + of.offset;
+}
+
+template <driver D>
+  requires driver_traits<D>::copies_boxes
+auto copy_end_of(const region<D>& of) noexcept {
+  auto end = of.target->owner.driver.copy_end(of.target->memory);
+  end.offset += of.offset;
+  return end;
+}
+
+/// Two drivers of one API, which may be able to copy between their memories.
+template <class From, class To>
+concept same_api = requires(const region<From>& from, const region<To>& to) {
+  { copy_end_of(from) } -> std::same_as<decltype(copy_end_of(to))>;
+};
+
+template <driver D>
+auto& root_of(const region<D>& part) noexcept {
+  return driver_traits<D>::root(part.target->owner.driver);
+}
+
+template <driver From, driver To>
+bool same_policy(const region<From>& from, const region<To>& to) noexcept {
+  return static_cast<const void*>(&from.target->owner) == &to.target->owner;
+}
+
+template <driver From, driver To>
+route_info route_between(const region<From>& from, const region<To>& to) {
+  if constexpr (same_api<From, To>) {
+    return root_of(to).route(copy_end_of(to), copy_end_of(from));
+  } else if constexpr (in_host_memory<From> && in_host_memory<To>) {
+    return {copy_route::device, "both are in host memory, whose device is the CPU"};
+  } else {
+    if (driver_traits<To>::copies && same_policy(from, to)) {
+      return {copy_route::device, "both are of one policy"};
+    }
+    return {copy_route::host, "no one API reaches the memory of both policies"};
+  }
+}
+
+inline void copy_in_host_memory(std::byte* to, const std::byte* from,
+                                std::span<const box_copy> boxes) noexcept {
+  for (const box_copy& each : boxes) {
+    each.for_each_row([&](std::size_t target, std::size_t source) {
+      std::memcpy(to + target, from + source, each.row_bytes);
+    });
+  }
+}
+
+/// If the copy is captured, a launch needs both its sides, though only one queue may be capturing.
+template <driver From, driver To>
+void record_both(const region<From>& from, const region<To>& to, source_site where) {
+  if constexpr (!capturable<From> && !capturable<To>) return;
+  if (!recordings().any_open()) return;
+  const handover read = from.change(access_mode::read_only, where);
+  const handover written = to.change(access_mode::read_write, where);
+  const bool source_captured = driver_traits<From>::capturing(from.target->owner.driver);
+  const bool target_captured = driver_traits<To>::capturing(to.target->owner.driver);
+  if (!source_captured && !target_captured) {
+    refuse_if_recorded(from.target, read);
+    return refuse_if_recorded(to.target, written);
+  }
+  const auto graph = source_captured ? recording_of(*from.target) : recording_of(*to.target);
+  if (!graph) return;
+  if ((from.lent && !source_captured) || (to.lent && !target_captured)) {
+    throw unsupported{
+        "a graph cannot take a loan again whose stream is not captured; end it, and copy the "
+        "buffer itself"};
+  }
+  if (route_between(from, to).route == copy_route::peer) return;  // The driver refuses it.
+  if (!from.lent) record_loan(*graph, *from.target, read);
+  if (!to.lent) record_loan(*graph, *to.target, written);
+}
+
+/// Enqueues `boxes`, whose offsets count from the start of each region. The route is not `host`.
+template <driver From, driver To>
+void copy_on_device(const region<From>& from, const region<To>& to,
+                    std::span<const box_copy> boxes) {
+  if constexpr (std::is_same_v<From, To> && driver_traits<To>::copies) {
+    const bool one_run = boxes.size() == 1 && boxes[0].rows == 1;
+    if (same_policy(from, to) && (one_run || !same_api<From, To>)) {
+      for (const box_copy& each : boxes) {
+        each.for_each_row([&](std::size_t target, std::size_t source) {
+          to.target->owner.driver.copy(to.target->memory, to.offset + target, from.target->memory,
+                                       from.offset + source, each.row_bytes);
+        });
+      }
+      return;
+    }
+  }
+  if constexpr (same_api<From, To>) {
+    root_of(to).copy_boxes(copy_end_of(to), copy_end_of(from), boxes);
+  } else if constexpr (in_host_memory<From> && in_host_memory<To>) {
+    copy_in_host_memory(host_address(to), host_address(from), boxes);
+  }
+}
+
+}  // namespace seam::detail

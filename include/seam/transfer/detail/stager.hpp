@@ -1,0 +1,280 @@
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <chrono>
+#include <cstddef>
+#include <cstring>
+#include <exception>
+#include <mutex>
+#include <optional>
+#include <span>
+#include <thread>
+#include <type_traits>
+#include <utility>
+
+#include <seam/platform/pages.hpp>
+#include <seam/transfer/detail/cpu_share.hpp>
+#include <seam/transfer/detail/pinned_store.hpp>
+#include <seam/transfer/detail/prefaulter.hpp>
+#include <seam/transfer/detail/span_transfer.hpp>
+#include <seam/transfer/detail/staging_lane.hpp>
+#include <seam/transfer/detail/staging_plan.hpp>
+#include <seam/transfer/detail/wait_times.hpp>
+#include <seam/transfer/detail/worker_pool.hpp>
+#include <seam/transfer/device_transfer.hpp>
+#include <seam/transfer/staging_link.hpp>
+#include <seam/transfer/staging_options.hpp>
+#include <seam/transfer/thread_engine.hpp>
+
+namespace seam::detail {
+
+/// Who makes a transfer's first driver calls and wakes the workers for it. That takes tens of
+/// microseconds, which a call that must return at once leaves to one worker.
+enum class started_by : unsigned char { caller, worker };
+
+/// The state of a GPU engine: it picks each copy's route, and has a lane for each direction.
+/// Threads, queues and pinned memory are acquired by the first copy that needs them.
+template <staging_link Link>
+class stager {
+ public:
+  using address = typename Link::address;
+
+  /// Waking a thread takes about as long as sending a window, so an idle one looks a little longer.
+  static constexpr std::chrono::microseconds spin{200};
+  static constexpr std::chrono::microseconds shortest_nap{25};
+
+  stager(const typename Link::endpoint& endpoint, const staging_options& options)
+      : endpoint_{endpoint}, plan_{options} {}
+
+  [[nodiscard]] const typename Link::endpoint& endpoint() const noexcept { return endpoint_; }
+  [[nodiscard]] pinned_store<Link>& store() noexcept { return store_; }
+
+  [[nodiscard]] staging_status status() const noexcept {
+    const std::size_t pinned = up_.pinned_bytes() + down_.pinned_bytes();
+    return {plan_.threads, plan_.window, pinned, staged_, direct_, mapped_};
+  }
+
+  template <class Native, class Fence>
+  void submit(device_transfer<Native, Fence>& job) {
+    if (job.stays_on_device()) {
+      ++direct_;
+      return job.run_and_complete();
+    }
+    const staging_route route = route_of(job, Link::template copies_boxes<Native>);
+    if (route == staging_route::mapped) {
+      ++mapped_;
+      return endpoint_.single_threaded() ? job.run_and_complete() : mapping_engine().submit(job);
+    }
+    const bool staged = route == staging_route::staged;
+    workers_.start(staged && job.bytes() > staging_plan::smallest_piece ? plan_.threads : 1);
+    auto slot = job.open_slot();
+    enqueue(job, Link::address_of(slot.memory, slot.offset),
+            slot.after ? Link::event_of(std::move(*slot.after)) : typename Link::event{},
+            staged ? plan_.window_of(job.is_pull()) : 0, started_by::caller);
+  }
+
+  bool withdraw(transfer& job) noexcept {
+    if (lane_of(job).find(job) != nullptr) return lane_of(job).withdraw(job);
+    return has_mapper_ && mapper_->withdraw(job);
+  }
+
+  void assist(transfer& job) noexcept {
+    staging_lane<Link>& lane = lane_of(job);
+    const auto* const last = lane.find(job);
+    if (last == nullptr) return has_mapper_ ? mapper_->assist(job) : void();
+    const auto done = [&] { return last->job != &job; };
+    if (timed_waits != nullptr) return wait_timed(lane, done, *timed_waits);
+    auto progress = worker_clock::now();
+    workers_.help(done, progress, [] {});
+  }
+
+  bool order_queue_after(transfer& job) {
+    return job.is_pull() && up_.find(job) != nullptr && up_.order_queue_after(job);
+  }
+
+  /// The route of a copy of all of `host`.
+  [[nodiscard]] staging_route route_of(std::span<const std::byte> host) const {
+    return endpoint_.single_threaded() ? staging_route::mapped : wanted_route(host);
+  }
+
+  template <class Byte>
+  [[nodiscard]] staging_route route_of(const outside_bytes<Byte>& /*outside*/) const {
+    const bool maps = endpoint_.single_threaded() || plan_.route == staging_route::mapped;
+    return maps ? staging_route::mapped : staging_route::staged;
+  }
+
+  /// Whether `stage` beats the driver's own copy of `host`.
+  [[nodiscard]] bool worth_staging(std::span<const std::byte> host) const {
+    return host.size() >= plan_.stage_from && route_of(host) == staging_route::staged;
+  }
+
+  /// Copies between `host` and `device` behind `after`, through the rings and to completion. It
+  /// uploads if `host` is const.
+  template <class Byte>
+  void stage(std::span<Byte> host, const address& device, typename Link::event after) {
+    span_transfer job{host};
+    start(job, device, std::move(after), staging_route::staged, started_by::caller);
+    finish(job);
+  }
+
+  /// Starts `job` on the staged or the direct route.
+  void start(span_transfer& job, const address& device, typename Link::event after,
+             staging_route route, started_by who) {
+    const bool staged = route == staging_route::staged;
+    if (staged && !job.is_pull()) prepare_to_overwrite(job.array().data(), job.array().size());
+    workers_.start(staged && job.bytes() > staging_plan::smallest_piece ? plan_.threads : 1);
+    // Several windows even for a small copy, so that the host's copies overlap with the link's.
+    constexpr std::size_t smallest_window = std::size_t{512} << 10;
+    const std::size_t window =
+        std::min(plan_.window_of(job.is_pull()), std::max(job.bytes() / 4, smallest_window));
+    enqueue(job, device, std::move(after), staged ? window : 0, who);
+  }
+
+  /// Helps until `job` is complete, and throws its failure.
+  void finish(const span_transfer& job) {
+    wait([&] { return job.done(); }, [] {});
+    job.rethrow_failure();
+  }
+
+  /// `order_queue_after` for a job that was started, in either direction.
+  bool hold_queue_for(span_transfer& job) { return lane_of(job).order_queue_after(job); }
+
+  /// For a copy that is too small for the rings: the calling thread passes it through one staging
+  /// buffer, which `blocking_copy(buffer, offset, bytes)` sends or fills.
+  template <class Byte, class Copy>
+  void bounce(std::span<Byte> host, Copy blocking_copy) {
+    const std::size_t step = std::min(host.size(), std::size_t{1} << 20);
+    std::byte* const buffer = store_.take(step);
+    const std::exception_ptr failure = failure_of([&] {
+      for (std::size_t at = 0; at < host.size(); at += step) {
+        const std::size_t bytes = std::min(host.size() - at, step);
+        if constexpr (std::is_const_v<Byte>) std::memcpy(buffer, &host[at], bytes);
+        blocking_copy(buffer, at, bytes);
+        if constexpr (!std::is_const_v<Byte>) std::memcpy(&host[at], buffer, bytes);
+      }
+    });
+    store_.put(buffer);
+    if (failure) std::rethrow_exception(failure);
+  }
+
+  /// What every worker repeats, and every thread that waits for a copy.
+  bool step() noexcept {
+    const bool drove_up = up_.drive();
+    const bool drove_down = down_.drive();
+    if (prefaulter_.step()) return true;
+    // This thread takes one piece, and others are woken for the rest.
+    if (const std::size_t pieces = up_.backlog() + down_.backlog(); pieces > 1)
+      workers_.wake(pieces);
+    // Downloads go first, because they free the slots that further uploads need.
+    return down_.copy_piece() || up_.copy_piece() || drove_up || drove_down;
+  }
+
+  [[nodiscard]] bool busy() const noexcept { return share_.busy(); }
+
+  [[nodiscard]] std::size_t thread_limit() const noexcept {
+    return plan_.shared_cpus != 0 ? share_.of(plan_.shared_cpus) : plan_.copiers;
+  }
+
+ private:
+  /// Beyond this many commands for one tile, gathering it is cheaper.
+  static constexpr std::size_t most_boxes = 32;
+  /// What drivers accept in a rectangular copy.
+  static constexpr std::size_t largest_pitch = (std::size_t{1} << 31) - 1;
+
+  staging_lane<Link>& lane_of(const transfer& job) noexcept { return job.is_pull() ? up_ : down_; }
+
+  staging_route wanted_route(std::span<const std::byte> array) const {
+    return plan_.route == staging_route::automatic ? endpoint_.route_for(array) : plan_.route;
+  }
+
+  staging_route route_of(const transfer& job, bool copies_boxes) const {
+    if (!job.stageable() || endpoint_.single_threaded()) return staging_route::mapped;
+    if (job.array().empty()) {
+      // Where the memory is the host's own, a file is best read straight into the slot.
+      const bool maps = plan_.route == staging_route::mapped ||
+                        (plan_.route == staging_route::automatic && endpoint_.shares_memory());
+      return maps ? staging_route::mapped : staging_route::staged;
+    }
+    const staging_route wanted = wanted_route(job.array());
+    if (wanted != staging_route::direct) return wanted;
+    std::size_t boxes = 0;
+    bool possible = true;
+    job.for_each_box([&](const strided_box& box) {
+      const bool fits = copies_boxes && std::max(box.array_pitch, box.slot_pitch) <= largest_pitch;
+      possible = possible && !box.constant && (box.rows == 1 || fits) && ++boxes <= most_boxes;
+    });
+    if (possible) return staging_route::direct;
+    return endpoint_.shares_memory() ? staging_route::mapped : staging_route::staged;
+  }
+
+  /// A `window` of 0 means the direct route.
+  void enqueue(transfer& job, const address& device, typename Link::event after, std::size_t window,
+               started_by who) {
+    if (window != 0 && !job.is_pull() && !job.array().empty()) {
+      job.for_each_box([&](const strided_box& box) {
+        if (box.rows != 1) return;
+        prefaulter_.expect(job.array(), job.array().subspan(box.array_offset, box.row_bytes));
+      });
+    }
+    staging_lane<Link>& lane = lane_of(job);
+    const std::size_t pieces = window != 0 ? job.bytes() / staging_plan::smallest_piece : 0;
+    lane.submit(job, device, std::move(after), window);
+    ++(window != 0 ? staged_ : direct_);
+    if (who == started_by::worker) return workers_.wake(1);
+    lane.issue_now();
+    workers_.wake(std::max<std::size_t>(1, pieces / 2));
+  }
+
+  /// Helps until `done()`, and naps whenever only the device has work.
+  template <class Done, class Idle>
+  void wait(Done done, Idle idle) noexcept {
+    for (auto progress = worker_clock::now();;) {
+      workers_.help(done, progress, idle);
+      if (done()) return;
+      std::this_thread::sleep_for(workers_.nap(progress));
+    }
+  }
+
+  /// `wait`, with timing. While this thread has nothing to copy, its time is charged to whatever
+  /// `lane` is waiting for; the rest is charged to the host's copies.
+  template <class Done>
+  void wait_timed(staging_lane<Link>& lane, Done done, wait_times& times) noexcept {
+    auto since = worker_clock::now();
+    wait_cause cause = wait_cause::host_copies;
+    const auto lap = [&] {
+      const auto now = worker_clock::now();
+      times[cause] += std::chrono::duration<double>{now - std::exchange(since, now)}.count();
+      if (up_.backlog() + down_.backlog() != 0) cause = wait_cause::host_copies;
+      return done();
+    };
+    wait(lap, [&] { cause = lane.waiting_for().value_or(cause); });
+  }
+
+  /// These copies block on the device, so they must not take the workers that poll it.
+  const thread_engine& mapping_engine() {
+    const std::lock_guard lock{mutex_};
+    if (!mapper_) mapper_.emplace(plan_.threads);
+    has_mapper_ = true;
+    return *mapper_;
+  }
+
+  typename Link::endpoint endpoint_;
+  staging_plan plan_;
+  pinned_store<Link> store_{endpoint_};
+  cpu_share share_;
+  prefaulter prefaulter_;
+  std::atomic<std::size_t> staged_{0};
+  std::atomic<std::size_t> direct_{0};
+  std::atomic<std::size_t> mapped_{0};
+  staging_lane<Link> up_{endpoint_, true, plan_, store_, share_};
+  staging_lane<Link> down_{endpoint_, false, plan_, store_, share_};
+  std::mutex mutex_;
+  std::atomic<bool> has_mapper_{false};
+
+  // Last, so that their threads stop first.
+  std::optional<thread_engine> mapper_;
+  worker_pool<stager> workers_{*this};
+};
+
+}  // namespace seam::detail

@@ -1,0 +1,182 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <exception>
+#include <span>
+#include <utility>
+
+#include <seam/memory/detail/array_bytes.hpp>
+#include <seam/memory/detail/pattern.hpp>
+#include <seam/memory/error_handler.hpp>
+#include <seam/platform/trace.hpp>
+#include <seam/shape/detail/box_layout.hpp>
+#include <seam/shape/strided_box.hpp>
+#include <seam/transfer/detail/device_array.hpp>
+#include <seam/transfer/detail/intrusive_list.hpp>
+
+namespace seam {
+
+class transfer_queue;
+
+namespace detail {
+
+/// Bytes of a file, by which two objects can be found to be one array. It is empty for other
+/// arrays.
+struct file_range {
+  std::uint64_t device = 0;
+  std::uint64_t inode = 0;
+  std::uint64_t begin = 0;
+  std::uint64_t end = 0;
+
+  bool operator==(const file_range&) const = default;
+};
+
+/// The array at the far end of a transfer: host memory, or an object that copies boxes.
+struct array_access {
+  std::byte* host = nullptr;
+  std::size_t bytes = 0;
+  void* object = nullptr;
+  void (*read)(void* object, const strided_box&, std::byte* first) = nullptr;
+  void (*write)(void* object, const strided_box&, const std::byte* first) = nullptr;
+  /// Tells a file that some work on it has failed, so that it is not taken for finished.
+  void (*interrupt)(const void* object) noexcept = nullptr;
+  device_array on_device{};
+  bool stageable = false;  // `read` and `write` make no driver call, and wait for no other copy.
+  file_range in_file{};
+  /// Finds the bytes of `object` now: a buffer or a file may be assigned while a pad refers to it.
+  array_bytes (*locate)(const void* object) noexcept = nullptr;
+
+  [[nodiscard]] array_bytes all_bytes() const noexcept {
+    if (locate != nullptr) return locate(object);
+    return object != nullptr ? object_bytes(object, 0, max_bytes) : host_bytes({host, bytes});
+  }
+};
+
+}  // namespace detail
+
+/// The copy of one tile, as an engine sees it. The pad owns and reuses it: it is the engine's from
+/// `submit` until `complete`.
+///
+/// The *image* is the tile as it lies in its slot. A pull fills all of it but the padding, and a
+/// push reads only its interior.
+class transfer {
+ public:
+  transfer(const transfer&) = delete;
+  transfer& operator=(const transfer&) = delete;
+
+  /// Whether it goes from the array to the slot.
+  [[nodiscard]] bool is_pull() const noexcept { return is_pull_; }
+  /// The size of the image. Never 0.
+  [[nodiscard]] std::size_t bytes() const noexcept { return layout_.slot_bytes(); }
+  /// The whole array if it lies in host memory, and otherwise nothing. A pull must not write it.
+  [[nodiscard]] std::span<std::byte> array() const noexcept {
+    return {array_.host, array_.host != nullptr ? array_.bytes : 0};
+  }
+
+  /// Whether `gather` and `scatter` may run on threads that poll the device, or in its callbacks.
+  /// That holds for host memory and for files.
+  [[nodiscard]] bool stageable() const noexcept {
+    return array_.host != nullptr || array_.stageable;
+  }
+
+  /// Whether the array is a buffer that the slot's device reaches. `run` then only enqueues a copy.
+  [[nodiscard]] bool stays_on_device() const noexcept { return stays_on_device_; }
+
+  /// Does the copy on this thread, on any policy: maps the slot, gathers or scatters, and unmaps.
+  /// @throws whatever the policy or the source throws.
+  void run() {
+    const detail::trace_range range{"copy tile", bytes()};
+    steps_->run(*this);
+  }
+
+  /// Hands the transfer back, with the reason if it failed. This may call the engine's `submit`,
+  /// so hold none of the engine's locks.
+  void complete(std::exception_ptr failure = nullptr) noexcept {
+    if (failure && !is_pull_ && array_.interrupt != nullptr) array_.interrupt(array_.object);
+    steps_->complete(*this, std::move(failure));
+  }
+
+  /// `run`, then `complete` with what it threw.
+  void run_and_complete() noexcept {
+    complete(detail::failure_of([this] { run(); }));
+  }
+
+  /// Calls `visit(const strided_box&)` for boxes that cover the copy exactly once. A tile of rank 1
+  /// or 2 whose halo stays inside the array is one box.
+  template <class Visit>
+  void for_each_box(Visit&& visit) const {
+    layout_.for_each_box(visit);
+  }
+
+  /// For a pull: writes the image's bytes from `offset` on into `part`, through
+  /// `copy(std::byte* to, const std::byte* from, std::size_t bytes)`. Threads may gather at once.
+  /// @throws whatever `copy` or the source throws.
+  template <class Copy = detail::plain_copy>
+  void gather(std::size_t offset, std::span<std::byte> part, Copy copy = {}) const {
+    for_each_box_in(offset, part.size(), [&](const strided_box& box) {
+      std::byte* first = part.data() + (box.slot_offset - offset);
+      if (box.constant) return fill(box, first);
+      if (array_.host == nullptr) return array_.read(array_.object, box, first);
+      detail::copy_rows(first, box.slot_pitch, array_.host + box.array_offset, box.array_pitch, box,
+                        copy);
+    });
+  }
+
+  /// For a push: given the image's bytes from `offset` on, writes those of the interior to the
+  /// array. Threads may scatter disjoint parts at once.
+  /// @throws whatever `copy` or the source throws.
+  template <class Copy = detail::plain_copy>
+  void scatter(std::size_t offset, std::span<const std::byte> part, Copy copy = {}) const {
+    for_each_box_in(offset, part.size(), [&](const strided_box& box) {
+      const std::byte* first = part.data() + (box.slot_offset - offset);
+      if (array_.host == nullptr) return array_.write(array_.object, box, first);
+      detail::copy_rows(array_.host + box.array_offset, box.array_pitch, first, box.slot_pitch, box,
+                        copy);
+    });
+  }
+
+  /// The engine's own. The pad makes it null before `submit`, and never reads it.
+  void* engine_data = nullptr;
+
+ protected:
+  /// @cond INTERNAL
+  struct steps {
+    void (*run)(transfer&);
+    void (*complete)(transfer&, std::exception_ptr&&) noexcept;
+  };
+
+  explicit transfer(const steps& table) noexcept : steps_{&table} {}
+  ~transfer() = default;
+
+  const steps* steps_;
+  detail::box_layout layout_;
+  detail::array_access array_;
+  const std::byte* constant_ = nullptr;
+  bool is_pull_ = true;
+  bool stays_on_device_ = false;
+  /// @endcond
+
+ private:
+  friend transfer_queue;
+
+  template <class Visit>
+  void for_each_box_in(std::size_t offset, std::size_t count, Visit visit) const {
+    for_each_box([&](const strided_box& box) { detail::clip(box, offset, offset + count, visit); });
+  }
+
+  void fill(const strided_box& box, std::byte* first) const noexcept {
+    const std::size_t element = layout_.element_bytes();
+    const auto period = std::span{first, detail::smaller(element, box.row_bytes)};
+    // A clipped box may start in the middle of an element.
+    for (std::size_t i = 0; i < period.size(); ++i)
+      period[i] = constant_[(box.slot_offset + i) % element];
+    for (std::size_t row = 0; row < box.rows; ++row) {
+      detail::repeat_pattern({first + row * box.slot_pitch, box.row_bytes}, period);
+    }
+  }
+
+  detail::list_links<transfer> links_;
+};
+
+}  // namespace seam
