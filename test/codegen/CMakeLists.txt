@@ -3,7 +3,5 @@ target_link_libraries(codegen_loops PRIVATE seam_settings)
 add_test(NAME codegen.same_loops COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/same-loops
                                          ${CMAKE_CXX_COMPILER} ${PROJECT_SOURCE_DIR}/include)
 set_tests_properties(codegen.same_loops PROPERTIES SKIP_RETURN_CODE 4)
-add_test(NAME codegen.light_headers COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/light-headers
-                                            ${CMAKE_CXX_COMPILER} ${PROJECT_SOURCE_DIR}/include)
 add_test(NAME codegen.no_ranges COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/no-ranges
                                         ${CMAKE_CXX_COMPILER} ${PROJECT_SOURCE_DIR}/include)

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <mutex>  // Also declares durations and the steady clock, at a fraction of <chrono>'s cost.
+#include <chrono>
 
 namespace seam {
 

@@ -2,6 +2,7 @@
 
 #include <mpi.h>
 
+#include <algorithm>
 #include <cstddef>
 #include <memory>
 #include <span>
@@ -81,7 +82,7 @@ class distributed_array {
   static std::size_t granule_bytes(std::size_t count, std::size_t granule) {
     if (granule == 0)
       throw std::invalid_argument{"distributed_array's granule is 0; give 1 or more"};
-    return detail::bytes_of<T>(detail::smaller(granule, count));
+    return detail::bytes_of<T>(std::min(granule, count));
   }
 
   std::size_t size_;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
@@ -21,7 +22,8 @@ std::size_t chunks_per_slot(std::size_t size) {
   constexpr std::size_t group_bytes = std::size_t{1} << 20U;
   constexpr std::size_t largest_group = 32;
   const std::size_t bytes = bytes_of<T>(size);
-  return bytes % 256 == 0 ? larger(smaller(group_bytes / bytes, largest_group), 1) : 1;
+  return bytes % 256 == 0 ? std::max<std::size_t>(std::min(group_bytes / bytes, largest_group), 1)
+                          : 1;
 }
 
 /// `group` is what the sizes allow. A group needs guards on parts of a slot, and a reader that
@@ -79,10 +81,10 @@ std::uint64_t for_each_chunk(const B& policy, chunk_source<T, Read> input,
                              chunk_sink<U, Write> output, Function&& function,
                              const chunk_options& options = {}) {
   [[maybe_unused]] const auto current = detail::make_current(policy);
-  const auto layout = detail::layout_of_chunks<Read>(
-      policy, options,
-      detail::smaller(detail::chunks_per_slot<T>(input.options.size),
-                      detail::chunks_per_slot<U>(output.options.size)));
+  const auto layout =
+      detail::layout_of_chunks<Read>(policy, options,
+                                     std::min(detail::chunks_per_slot<T>(input.options.size),
+                                              detail::chunks_per_slot<U>(output.options.size)));
   // The writer first: nothing is read unless all the memory is there.
   detail::chunk_writer_feed<U, Write, B> writer{output, layout, policy};
   detail::chunk_reader_feed<T, Read, B> reader{input, layout, policy, options.control};

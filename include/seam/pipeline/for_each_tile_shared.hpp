@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <cstddef>
 #include <exception>
@@ -35,7 +36,7 @@ void run_share(const B& policy, const std::tuple<Arrays...>& arrays, Plan plan, 
   pipeline_timer timer{options.report, engine};
   // Tiles of a buffer count as done once they are enqueued, so only this holds a slow device back.
   auto& line = internals::of(policy).line;
-  std::vector<ticket> recent(smaller(options.slot_count(), 1024));
+  std::vector<ticket> recent(std::min<std::size_t>(options.slot_count(), 1024));
   std::size_t steps = 0;
   auto step = [&](auto&... tiles) {
     ticket& oldest = recent[steps++ % recent.size()];
@@ -87,7 +88,7 @@ std::size_t for_each_tile(std::span<B, Extent> policies, const std::tuple<Arrays
   control.internal().done = 0;
   control.internal().total = plan.steps();
   const std::size_t slot_count = options.slot_count() != 0 ? options.slot_count() : 3;
-  const std::size_t used = detail::smaller(policies.size(), plan.steps());
+  const std::size_t used = std::min(policies.size(), plan.steps());
   std::atomic<std::size_t> next{0};
   plan.share(arrays, next, slot_count);
 

@@ -1,8 +1,8 @@
 #pragma once
 
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
-#include <mutex>  // Also declares the steady clock, at a fraction of the cost of <chrono>.
 #include <thread>
 
 #if defined(__HIP__)

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <memory>
 #include <optional>
@@ -177,7 +178,7 @@ class stream_driver : public stream_queue<Api> {
     constexpr std::size_t wanted = 4096;
     const std::size_t most =
         pattern.size() < wanted ? wanted - wanted % pattern.size() : pattern.size();
-    const std::size_t size = detail::smaller(bytes, most);
+    const std::size_t size = std::min(bytes, most);
     std::byte* const buffer = staging_buffers().take(size);
     try {
       detail::repeat_pattern({buffer, size}, pattern);

@@ -83,10 +83,6 @@ inline std::size_t checked_count(const char* name, std::size_t value, std::size_
                               std::to_string(most)};
 }
 
-// Not std::min and std::max, because <algorithm> is slow to compile.
-constexpr std::size_t smaller(std::size_t a, std::size_t b) noexcept { return b < a ? b : a; }
-constexpr std::size_t larger(std::size_t a, std::size_t b) noexcept { return a < b ? b : a; }
-
 constexpr std::size_t round_up(std::size_t value, std::size_t multiple) noexcept {
   return (value + multiple - 1) / multiple * multiple;
 }

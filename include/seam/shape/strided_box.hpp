@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstring>
 
@@ -45,13 +46,13 @@ void clip(const strided_box& box, std::size_t begin, std::size_t end, Visit&& vi
   if (low == 0 && high >= (box.rows - 1) * box.slot_pitch + box.row_bytes) return visit(box);
   for (std::size_t row = low / box.slot_pitch; row < box.rows && row * box.slot_pitch < high;) {
     const std::size_t start = row * box.slot_pitch;
-    const std::size_t from = larger(low, start) - start;
-    const std::size_t to = smaller(high - start, box.row_bytes);
+    const std::size_t from = std::max(low, start) - start;
+    const std::size_t to = std::min(high - start, box.row_bytes);
     strided_box part = box;
     part.array_offset += row * box.array_pitch + from;
     part.slot_offset += start + from;
     part.rows = from == 0 && to == box.row_bytes
-                    ? smaller(box.rows - row, (high - start - to) / box.slot_pitch + 1)
+                    ? std::min(box.rows - row, (high - start - to) / box.slot_pitch + 1)
                     : 1;
     part.row_bytes = to - from;
     if (from < to) visit(part);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <stdexcept>
@@ -57,7 +58,7 @@ class tiling {
         throw std::invalid_argument{"tiling's tile is " + detail::to_string(tile) +
                                     "; give every axis an extent of 1 or more"};
       }
-      tile_[d] = detail::smaller(tile[d], array[d]);
+      tile_[d] = std::min(tile[d], array[d]);
       grid_[d] = array[d] == 0 ? 0 : (array[d] - 1) / tile[d] + 1;
     }
     count_ = detail::volume(grid_);
@@ -149,7 +150,7 @@ class tiling {
     }
     shape.origin_[0] = rest * tile_[0];
     for (std::size_t d = 0; d < Rank; ++d) {
-      shape.interior_[d] = detail::smaller(tile_[d], array_[d] - shape.origin_[d]);
+      shape.interior_[d] = std::min(tile_[d], array_[d] - shape.origin_[d]);
     }
     shape.halo_ = halo_;
     shape.pitch_ = pitch_for(shape.interior_[Rank - 1] + 2 * halo_[Rank - 1]);

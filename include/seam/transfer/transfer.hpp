@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <exception>
@@ -167,7 +168,7 @@ class transfer {
 
   void fill(const strided_box& box, std::byte* first) const noexcept {
     const std::size_t element = layout_.element_bytes();
-    const auto period = std::span{first, detail::smaller(element, box.row_bytes)};
+    const auto period = std::span{first, std::min(element, box.row_bytes)};
     // A clipped box may start in the middle of an element.
     for (std::size_t i = 0; i < period.size(); ++i)
       period[i] = constant_[(box.slot_offset + i) % element];

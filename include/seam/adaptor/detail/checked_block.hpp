@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <cstddef>
 #include <cstring>
@@ -80,8 +81,8 @@ class checked_block {
     if (!shadow_ || loan.bytes == request().bytes) return;
     std::byte margin[256];
     const std::size_t end = loan.offset + loan.bytes;
-    const std::size_t before = smaller(loan.offset, sizeof margin);
-    const std::size_t after = smaller(request().bytes - end, sizeof margin);
+    const std::size_t before = std::min(loan.offset, sizeof margin);
+    const std::size_t after = std::min(request().bytes - end, sizeof margin);
     for (const auto& [at, bytes] :
          {std::pair{loan.offset - before, before}, std::pair{end, after}}) {
       if (bytes == 0) continue;
@@ -193,8 +194,8 @@ class checked_block {
     parts.reserve(parts.size() + 1);
     std::erase_if(parts, [&](const handover& other) {
       if (!contains(other, loan.offset) && !contains(loan, other.offset)) return false;
-      const std::size_t end = larger(loan.offset + loan.bytes, other.offset + other.bytes);
-      loan.offset = smaller(loan.offset, other.offset);
+      const std::size_t end = std::max(loan.offset + loan.bytes, other.offset + other.bytes);
+      loan.offset = std::min(loan.offset, other.offset);
       loan.bytes = end - loan.offset;
       return true;
     });

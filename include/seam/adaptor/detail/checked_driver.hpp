@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <cstddef>
@@ -168,8 +169,8 @@ class checked_driver : public forwarding_driver<B, checked_memory<B>, checked_me
   // A policy may promise more alignment than a request names. Its address shows the most it can be.
   std::size_t alignment_of(memory& of, const allocation_request& request) const noexcept {
     if (!traits::pointers) return request.alignment;
-    return larger(alignment_within(address_of(device_address(of)) | huge_page_bytes),
-                  request.alignment);
+    return std::max(alignment_within(address_of(device_address(of)) | huge_page_bytes),
+                    request.alignment);
   }
 
   memory watch_over(memory made, const allocation_request& request) {

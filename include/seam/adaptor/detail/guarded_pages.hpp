@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstring>
 #include <span>
@@ -44,7 +45,7 @@ class guarded_pages {
   /// Once only.
   /// @throws out_of_memory
   void open(std::size_t bytes, std::size_t alignment) {
-    const std::size_t boundary = larger(alignment, page_);
+    const std::size_t boundary = std::max(alignment, page_);
     const std::size_t usable = round_up(bytes, page_);
     const std::size_t length = usable + boundary + page_;
     base_ = map_anonymous(length, page_access::none);

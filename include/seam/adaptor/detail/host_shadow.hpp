@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstring>
 #include <memory>
@@ -22,7 +23,7 @@ void for_each_gap(const handover& range, const std::vector<handover>& taken, Vis
   for (const handover& other : taken) {
     if (other.offset >= end) break;
     if (other.offset > at) visit(at, other.offset - at);
-    at = larger(at, other.offset + other.bytes);
+    at = std::max(at, other.offset + other.bytes);
   }
   if (at < end) visit(at, end - at);
 }
@@ -159,7 +160,7 @@ class host_shadow {
     std::size_t last = view().size();
     for_each_gap({.bytes = last}, watch_->loans, [&](std::size_t at, std::size_t bytes) {
       if (at < loan.offset) first = at + bytes;
-      if (at > loan.offset) last = smaller(last, at);
+      if (at > loan.offset) last = std::min(last, at);
     });
     watch_->pages.forbid(first, last);
   }

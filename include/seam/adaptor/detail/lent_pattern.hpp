@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
@@ -21,7 +22,7 @@ inline std::byte lent_byte_at(const std::byte* address) noexcept {
 }
 
 inline void set_lent_pattern(std::span<std::byte> lent) noexcept {
-  const auto first = lent.first(smaller(lent.size(), sizeof lent_pattern));
+  const auto first = lent.first(std::min(lent.size(), sizeof lent_pattern));
   for (std::byte& each : first) each = lent_byte_at(&each);
   repeat_pattern(lent, first);
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <limits>
@@ -37,15 +38,15 @@ class pool_budget {
 
   /// Whether holding `bytes` is too much, when the program is using `in_use`.
   [[nodiscard]] bool exceeded_by(std::size_t bytes, std::size_t in_use) const noexcept {
-    const std::size_t peak = larger(peak_, in_use);
-    const std::size_t allowance = peak + peak / 4 + smaller(bought_again_, 2 * peak) + reserved_;
-    return bytes > smaller(larger(allowance, least_allowance), limit());
+    const std::size_t peak = std::max(peak_, in_use);
+    const std::size_t allowance = peak + peak / 4 + std::min(bought_again_, 2 * peak) + reserved_;
+    return bytes > std::min(std::max(allowance, least_allowance), limit());
   }
 
   /// The slab to buy for a request that could share it. One live block keeps all of it, so it is
   /// small beside the limit.
   [[nodiscard]] std::size_t slab_bytes() const noexcept {
-    return smaller(larger(held_ / 16, options_.slab_bytes), limit() / 64);
+    return std::min(std::max(held_ / 16, options_.slab_bytes), limit() / 64);
   }
 
   /// Whether a block of `bytes` had better leave an idle slab of `slab` bytes alone. It would keep
@@ -54,7 +55,7 @@ class pool_budget {
     return bytes <= slab / 16 && slab > limit() / 16 && slab < limit() - limit() / 16;
   }
 
-  void note_use(std::size_t in_use) noexcept { peak_ = larger(peak_, in_use); }
+  void note_use(std::size_t in_use) noexcept { peak_ = std::max(peak_, in_use); }
   void note_reserve(std::size_t bytes) noexcept { reserved_ += bytes; }
 
   void note_purchase(std::size_t bytes) noexcept {
@@ -70,7 +71,7 @@ class pool_budget {
     held_ -= bytes;
     if (!surplus) return;
     sales& past = given_back_[classes.of(bytes)];
-    past = {past.count + 1, larger(past.largest, bytes)};
+    past = {past.count + 1, std::max(past.largest, bytes)};
   }
 
   void forget_history() noexcept {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
@@ -176,7 +177,7 @@ class pool_driver : public forwarding_driver<B, pooled_memory<B>, locate_pooled<
   }
 
   [[nodiscard]] std::size_t largest_cached() const noexcept {
-    return smaller(classes.bytes(cached_classes - 1), store.exact_above());
+    return std::min(classes.bytes(cached_classes - 1), store.exact_above());
   }
 
   static constexpr unsigned cached_classes = 64;
@@ -216,7 +217,7 @@ class pool_driver : public forwarding_driver<B, pooled_memory<B>, locate_pooled<
       follow(part->slab->work);
       memory made{part, &part->slab->memory};
       if (needs_copies(made, request)) {
-        request.alignment = larger(request.alignment, classes.unit());
+        request.alignment = std::max(request.alignment, classes.unit());
         made.guest = std::make_unique<guest_copies>(request);
       }
       return made;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <memory>
 #include <mutex>
@@ -48,7 +49,7 @@ class slab_store {
   /// `cached` bytes of what was handed out are not in use. If no slab of the request's side and
   /// alignment has room or can be bought, the segment lies in any other.
   [[nodiscard]] segment& take(allocation_request request, std::size_t cached) {
-    request.alignment = larger(request.alignment, unit_);
+    request.alignment = std::max(request.alignment, unit_);
     lock_type lock{mutex_};
     if (segment* const found = best_fit(request)) return hand_out(*found, request, cached);
     // A request that dwarfs the pool may well be refused, so nothing goes until it is served.
@@ -63,7 +64,7 @@ class slab_store {
 
   /// Takes a new slab of the request's size, on which no work is pending.
   [[nodiscard]] segment& take_new(allocation_request request, std::size_t cached) {
-    request.alignment = larger(request.alignment, unit_);
+    request.alignment = std::max(request.alignment, unit_);
     lock_type lock{mutex_};
     make_room(request.bytes, lock);
     return hand_out(add(buy(request, request.bytes, lock)), request, cached);
@@ -77,7 +78,7 @@ class slab_store {
 
   /// What `take` would have to do.
   [[nodiscard]] pool_prospect assess(allocation_request request, std::size_t cached) noexcept {
-    request.alignment = larger(request.alignment, unit_);
+    request.alignment = std::max(request.alignment, unit_);
     const std::lock_guard lock{mutex_};
     if (best_fit(request) != nullptr) return pool_prospect::fits;
     const std::size_t kept = splits ? budget_.held() : kept_bytes();
@@ -150,7 +151,7 @@ class slab_store {
   }
 
   [[nodiscard]] std::size_t in_use(std::size_t cached) const noexcept {
-    return handed_out_ - smaller(handed_out_, cached);
+    return handed_out_ - std::min(handed_out_, cached);
   }
 
   [[nodiscard]] std::size_t expected_use(const allocation_request& request,
@@ -192,7 +193,7 @@ class slab_store {
 
   [[nodiscard]] std::size_t slab_for(const allocation_request& request) const noexcept {
     if (!splits || is_exact(request.bytes)) return request.bytes;
-    return larger(smaller(budget_.slab_bytes(), room()) / unit_ * unit_, request.bytes);
+    return std::max(std::min(budget_.slab_bytes(), room()) / unit_ * unit_, request.bytes);
   }
 
   /// Sees to it that `bytes` more are within the limit.

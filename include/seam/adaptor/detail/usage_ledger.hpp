@@ -1,7 +1,8 @@
 #pragma once
 
+#include <chrono>
 #include <memory>
-#include <mutex>  // Also declares the steady clock, at a fraction of the cost of <chrono>.
+#include <mutex>
 #include <utility>
 
 #include <seam/adaptor/usage_stats.hpp>

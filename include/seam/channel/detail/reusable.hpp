@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <iterator>
 #include <map>
@@ -100,7 +101,7 @@ class reusable {
     if (own == nullptr) return least;
     const auto next = own->spares.lower_bound(least);
     if (next == own->spares.end() || next->first > most) {
-      return next == own->spares.begin() ? least : larger(least, twice(std::prev(next)->first));
+      return next == own->spares.begin() ? least : std::max(least, twice(std::prev(next)->first));
     }
     bytes_ = next->first;
     memory_ = std::move(next->second);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <mutex>
 #include <optional>
@@ -85,10 +86,10 @@ class cuda_pinned_driver : public replicating_driver<cuda_api> {
     }
     const auto inside = enter();
     const std::lock_guard lock{mutex_};
-    const std::size_t step = smaller(bytes, relay_bytes - relay_bytes % pattern.size());
+    const std::size_t step = std::min(bytes, relay_bytes - relay_bytes % pattern.size());
     enqueue_fill(relay(), step, pattern);
     for (std::size_t at = 0; at < bytes; at += step) {
-      cuda_api::copy(to.device + offset + at, relay(), smaller(bytes - at, step), queue());
+      cuda_api::copy(to.device + offset + at, relay(), std::min(bytes - at, step), queue());
     }
   }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <optional>
 #include <string>
@@ -110,7 +111,7 @@ class vulkan_memory {
     auto range = vulkan_structure<VkMappedMemoryRange>(VK_STRUCTURE_TYPE_MAPPED_MEMORY_RANGE);
     range.memory = handle_;
     range.offset = offset - offset % heap_.atom;
-    range.size = smaller(end, bytes_) - range.offset;
+    range.size = std::min(end, bytes_) - range.offset;
     call(device().handle(), 1U, &range);
   }
 

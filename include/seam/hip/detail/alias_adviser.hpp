@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <mutex>
 #include <span>
@@ -45,7 +46,7 @@ class alias_adviser {
 
   static std::span<std::byte> whole_pages(std::span<std::byte> all, std::size_t page) noexcept {
     const std::size_t start = address_of(all.data());
-    const std::size_t skipped = smaller(round_up(start, page) - start, all.size());
+    const std::size_t skipped = std::min(round_up(start, page) - start, all.size());
     return all.subspan(skipped, (all.size() - skipped) / page * page);
   }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <mutex>
 #include <optional>
@@ -43,7 +44,7 @@ class hip_driver : public replicating_driver<hip_api> {
     const std::size_t bytes = round_up(request.bytes, page);
     const std::size_t least = bytes >= huge_page_bytes ? huge_page_bytes : page;
     memory made;
-    made.add_pageable_storage(bytes, larger(request.alignment, least));
+    made.add_pageable_storage(bytes, std::max(request.alignment, least));
     return alias(std::move(made), bytes);
   }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstring>
 #include <span>
@@ -46,7 +47,7 @@ class hip_kernels {
             hipStream_t stream) const {
     const std::size_t period = pattern.size();
     for (std::size_t done = 0; done < period; done += pattern_piece::capacity) {
-      const std::size_t width = smaller(period - done, pattern_piece::capacity);
+      const std::size_t width = std::min(period - done, pattern_piece::capacity);
       pattern_piece piece{};
       std::memcpy(piece.bytes, pattern.data() + done, width);
       launch(fill_, bytes, stream, to + done, bytes / period, period, width, piece);
@@ -61,7 +62,7 @@ class hip_kernels {
     constexpr unsigned threads = pattern_piece::capacity;  // A block covers the widest piece.
     constexpr std::size_t most_blocks = 4096;
     const std::size_t wanted = bytes / (threads * 16) + 1;
-    const auto blocks = static_cast<unsigned>(smaller(wanted, most_blocks));
+    const auto blocks = static_cast<unsigned>(std::min(wanted, most_blocks));
     void* addresses[] = {&args...};
     check_hip(
         hipModuleLaunchKernel(kernel, blocks, 1, 1, threads, 1, 1, 0, stream, addresses, nullptr),

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstring>
 #include <memory>
@@ -49,7 +50,7 @@ class host_driver {
   [[nodiscard]] std::size_t granule() const noexcept { return options_.alignment; }
 
   [[nodiscard]] memory allocate(const allocation_request& request) const {
-    const std::size_t alignment = larger(request.alignment, options_.alignment);
+    const std::size_t alignment = std::max(request.alignment, options_.alignment);
     if (maps_pages())
       return {map_pages(request.bytes, alignment, options_.pages, options_.numa_node)};
     return {{.start = allocate_on_heap(request.bytes, alignment)}, alignment};

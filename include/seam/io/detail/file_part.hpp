@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
@@ -89,11 +90,11 @@ inline void copy_between_files(const file_part& from, const file_part& to) {
                                 "' that overlap; copy through a buffer"};
   }
   const std::size_t bytes = to.shape.bytes();
-  const std::size_t step = smaller(bytes, std::size_t{1} << 20U);
+  const std::size_t step = std::min(bytes, std::size_t{1} << 20U);
   const std::unique_ptr<std::byte[]> bounce{new std::byte[step]};
   const file_write write{to};
   for (std::size_t at = 0; at < bytes; at += step) {
-    const std::span piece{bounce.get(), smaller(bytes - at, step)};
+    const std::span piece{bounce.get(), std::min(bytes - at, step)};
     from.move(at, piece);
     write.move(at, piece);
   }
@@ -111,7 +112,7 @@ inline void read_rows(const open_file& file, std::uint64_t start, const strided_
     if (left > 1 && box.array_pitch <= 2048) {
       // A system call costs more than copying a small gap.
       std::byte rows[32 << 10];
-      part.rows = smaller(left, sizeof rows / box.array_pitch);
+      part.rows = std::min(left, sizeof rows / box.array_pitch);
       file.read(offset, {rows, (part.rows - 1) * box.array_pitch + box.row_bytes});
       copy_rows(into, box.slot_pitch, rows, box.array_pitch, part, plain_copy{});
     } else {

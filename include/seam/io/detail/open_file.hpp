@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <cerrno>
 #include <cstddef>
@@ -97,11 +98,11 @@ class open_file {
     const bool aligned = ((offset | into.size() | address_of(into.data())) & (block - 1)) == 0;
     if (!direct() || aligned) return read_at_least(into.size(), offset, into);
     // O_DIRECT moves whole blocks between aligned addresses.
-    const std::size_t room = smaller(round_up(into.size(), block) + block, std::size_t{1} << 20U);
+    const std::size_t room = std::min(round_up(into.size(), block) + block, std::size_t{1} << 20U);
     const auto bounce = aligned_bytes(room);
     while (!into.empty()) {
       const std::size_t skipped = offset % block;
-      const std::size_t count = smaller(into.size(), room - skipped);
+      const std::size_t count = std::min(into.size(), room - skipped);
       read_at_least(skipped + count, offset - skipped,
                     {bounce.get(), round_up(skipped + count, block)});
       std::memcpy(into.data(), bounce.get() + skipped, count);

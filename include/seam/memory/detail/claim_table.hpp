@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -46,7 +47,7 @@ class claim_table {
     if (waits) return std::nullopt;
     ticket work = busy_until_;
     for (const entry* other = pending_; other != nullptr; other = other->next) {
-      if (wanted.conflicts_with(*other, splittable)) work = larger(work, other->work);
+      if (wanted.conflicts_with(*other, splittable)) work = std::max(work, other->work);
     }
     return work;
   }
@@ -106,7 +107,7 @@ class claim_table {
   [[nodiscard]] ticket last_work() const noexcept {
     ticket work = busy_until_;
     for (const entry* each = pending_; each != nullptr; each = each->next) {
-      work = larger(work, each->work);
+      work = std::max(work, each->work);
     }
     return work;
   }
@@ -178,11 +179,11 @@ class claim_table {
   }
 
   static void merge(claim& into, const claim& from) noexcept {
-    const std::size_t end = larger(into.end(), from.end());
-    into.change.offset = smaller(into.begin(), from.begin());
+    const std::size_t end = std::max(into.end(), from.end());
+    into.change.offset = std::min(into.begin(), from.begin());
     into.change.bytes = end - into.begin();
     if (from.writes()) into.change.mode = access_mode::read_write;
-    into.work = larger(into.work, from.work);
+    into.work = std::max(into.work, from.work);
   }
 
   range_tree<entry> tree_;

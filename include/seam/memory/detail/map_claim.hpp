@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <optional>
 #include <utility>
@@ -100,7 +101,7 @@ void widen_to_granule([[maybe_unused]] block<D>& target, [[maybe_unused]] handov
   auto& root = driver_traits<D>::root(target.owner.driver);
   if constexpr (requires { root.granule(); }) {
     const std::size_t end = round_up(change.offset + change.bytes, root.granule());
-    change.bytes = smaller(end, target.bytes.load()) - change.offset;
+    change.bytes = std::min(end, target.bytes.load()) - change.offset;
   }
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <iterator>
 #include <map>
@@ -18,8 +19,8 @@ class merged_ranges {
     auto last = first_overlap(change);
     for (; last != ranges_.end() && last->first < end_of(change); ++last) {
       const handover& other = last->second;
-      const std::size_t end = larger(end_of(change), end_of(other));
-      change.offset = smaller(change.offset, other.offset);
+      const std::size_t end = std::max(end_of(change), end_of(other));
+      change.offset = std::min(change.offset, other.offset);
       change.bytes = end - change.offset;
       if (other.mode != access_mode::read_only) change.mode = access_mode::read_write;
     }

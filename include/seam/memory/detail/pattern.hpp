@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstring>
 #include <span>
@@ -19,7 +20,7 @@ inline bool is_one_byte(std::span<const std::byte> pattern) noexcept {
 template <class Copy>
 void repeat_prefix(std::size_t done, std::size_t bytes, Copy copy, std::size_t enough = max_bytes) {
   for (std::size_t step = done; done < bytes;) {
-    const std::size_t count = smaller(bytes - done, step);
+    const std::size_t count = std::min(bytes - done, step);
     copy(done, count);
     done += count;
     if (step < enough) step = done;

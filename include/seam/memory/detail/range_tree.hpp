@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
@@ -110,8 +111,8 @@ class range_tree {
     const Node* const children[] = {links.left, links.right};  // nvcc garbles a braced range here.
     for (const Node* const child : children) {
       if (child == nullptr) continue;
-      links.reach = larger(links.reach, child->links.reach);
-      links.writers_reach = larger(links.writers_reach, child->links.writers_reach);
+      links.reach = std::max(links.reach, child->links.reach);
+      links.writers_reach = std::max(links.writers_reach, child->links.writers_reach);
     }
     return &node;
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 
 #include <seam/memory/detail/array_watch.hpp>
@@ -39,8 +40,8 @@ class share_relay {
    private:
     bool on_access(const access_notice& notice) noexcept override {
       const array_bytes& own = watched();
-      const std::uint64_t begin = larger(notice.bytes.begin, own.begin) - own.begin;
-      const std::uint64_t end = smaller(notice.bytes.end, own.end) - own.begin;
+      const std::uint64_t begin = std::max(notice.bytes.begin, own.begin) - own.begin;
+      const std::uint64_t end = std::min(notice.bytes.end, own.end) - own.begin;
       const array_bytes renamed{there_.id, there_.begin + begin, there_.begin + end};
       return tell_all({renamed, notice.writes, notice.waits}, other_);
     }

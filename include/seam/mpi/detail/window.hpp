@@ -2,6 +2,7 @@
 
 #include <mpi.h>
 
+#include <algorithm>
 #include <cstddef>
 #include <exception>
 #include <memory>
@@ -115,8 +116,8 @@ class mpi_window {
       throw std::invalid_argument{"the ranks disagree on the size or the shares of " + array +
                                   "; give all the same element type, count and granule"};
     }
-    local_offset_ = smaller(bytes, static_cast<std::size_t>(rank) * share_);
-    const std::size_t mine = smaller(share_, bytes - local_offset_);
+    local_offset_ = std::min(bytes, static_cast<std::size_t>(rank) * share_);
+    const std::size_t mine = std::min(share_, bytes - local_offset_);
 
     // Shares may lie back to back in shared memory, where an odd size would misalign the next.
     void* const base = allocate_window(round_up(mine, alignment), array, ranks_, window_);
@@ -141,7 +142,7 @@ class mpi_window {
         for (std::size_t done = 0; done < box.row_bytes;) {
           offset = box.array_offset + row * box.array_pitch + done;
           const std::size_t bytes =
-              smaller(smaller(box.row_bytes - done, share_ - offset % share_), largest_call);
+              std::min(std::min(box.row_bytes - done, share_ - offset % share_), largest_call);
           start(row * box.slot_pitch + done, static_cast<int>(bytes),
                 static_cast<int>(offset / share_), static_cast<MPI_Aint>(offset % share_));
           done += bytes;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <cstddef>
 #include <cstring>
@@ -122,7 +123,7 @@ class cl_buffer_factory {
   cl_buffer_memory own_storage(allocation_request request) const {
     constexpr std::size_t page = 4096;
     const std::size_t alignment =
-        larger(request.bytes >= page ? page : base_alignment_, request.alignment);
+        std::max(request.bytes >= page ? page : base_alignment_, request.alignment);
     std::unique_ptr<void, free_storage> storage{
         allocate_aligned(round_up(request.bytes, alignment), alignment)};
     if (!storage) throw_host_exhausted(request.bytes);

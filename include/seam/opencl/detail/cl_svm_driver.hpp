@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
@@ -93,7 +94,7 @@ class cl_svm_driver : public cl_driver {
   // Runtimes refuse an alignment above that of their largest type, so the rest is done by padding.
   [[nodiscard]] memory allocate(const allocation_request& request) const {
     constexpr cl_uint native = 128;
-    const std::size_t alignment = larger(request.alignment, alignment_);
+    const std::size_t alignment = std::max(request.alignment, alignment_);
     const std::size_t bytes = request.bytes + (alignment > native ? alignment - native : 0);
     check_size(bytes);
     auto mappings = mappings_for(request);

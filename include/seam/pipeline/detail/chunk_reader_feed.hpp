@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
@@ -64,7 +65,7 @@ class chunk_reader_feed {
       if (history != 0) prepend_history(step);
       if (step != 0) release_before(step);
     }
-    const std::size_t fresh = smaller(size, read_ - position_);
+    const std::size_t fresh = std::min<std::size_t>(size, read_ - position_);
     position_ += fresh;
     return chunk_.emplace(slot(step), step % layout_.group * size, history, fresh,
                           position_ - fresh);
@@ -113,7 +114,7 @@ class chunk_reader_feed {
     if (!ring_.wait_for_room(chunk)) return false;
     const std::size_t start = read_ % fresh_per_slot();
     const std::size_t needed = size - start % size;
-    const std::size_t room = smaller(needed + ahead_ * size, fresh_per_slot() - start);
+    const std::size_t room = std::min(needed + ahead_ * size, fresh_per_slot() - start);
     std::size_t count = 0;
     const std::exception_ptr lost = failure_of([&] {
       auto mapped = map_uncleared(slot(chunk), source_.options.history + start, room);
@@ -128,7 +129,7 @@ class chunk_reader_feed {
       ring_.note_filled((read_ + (goes_on ? 0 : size - 1)) / size);
     }
     // All of a map is uploaded, so the next is little larger than what the input gives at once.
-    ahead_ = count < room ? count / size : smaller(2 * ahead_ + 1, layout_.group);
+    ahead_ = count < room ? count / size : std::min(2 * ahead_ + 1, layout_.group);
     if (!goes_on) ring_.close();
     return goes_on;
   }

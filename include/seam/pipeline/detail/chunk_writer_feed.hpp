@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <cstddef>
 #include <exception>
@@ -79,7 +80,7 @@ class chunk_writer_feed {
     const std::size_t finished = ring_.wait_for_chunk(written_, [] { return false; });
     if (finished == 0) return false;
     const std::size_t first = written_++;
-    const std::size_t limit = smaller(first + finished, layout_.group_end(first));
+    const std::size_t limit = std::min(first + finished, layout_.group_end(first));
     // A kernel's count may be refused, and the chunks before that one must be written first.
     while (written_ < limit && place(written_).decode == nullptr) ++written_;
     failure_ = failure_of([&] { write(first, written_); });

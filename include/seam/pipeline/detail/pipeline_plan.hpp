@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <cstddef>
 #include <map>
@@ -47,7 +48,7 @@ class pipeline_plan {
             group_ = steps_ / fewest_groups, (limit_group(each), ...);
           },
           arrays);
-      group_ = larger(group_, 1);
+      group_ = std::max<std::size_t>(group_, 1);
     }
     if (!order_) return;
     for (const std::size_t index : *order_) {
@@ -72,7 +73,8 @@ class pipeline_plan {
              std::size_t ahead) {
     std::apply([this](const auto&... each) { (this->check_shared(each), ...); }, arrays);
     next_ = &next;
-    ahead_ = larger(ahead, 2);  // A feed has to know whether the next step has the same tile.
+    ahead_ = std::max<std::size_t>(
+        ahead, 2);  // A feed has to know whether the next step has the same tile.
   }
 
   /// Whether there is such a step. They are asked for in order.
@@ -124,7 +126,7 @@ class pipeline_plan {
     const bool bands = steps_ != 0 && tiles.grid()[0] == steps_ &&
                        tiles == tiling<Rank>{tiles.extents(), tiles.tile_extents()};
     const bool groups = bands && bytes % 256 == 0 && is_dense(array);
-    group_ = groups ? smaller(group_, group_bytes / bytes) : 1;
+    group_ = groups ? std::min(group_, group_bytes / bytes) : 1;
   }
 
   void widen(const coordinates<Rank>& grid) noexcept {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <exception>
 #include <span>
@@ -126,7 +127,8 @@ class tile_feed {
     const std::size_t fit = (std::size_t{64} << 20) / (array.tiles().slot_size() * sizeof(T));
     // Without splitting every slot is an allocation, which can cost as much as ten tiles.
     const std::size_t most = splittable_backend<B> ? 8 : 4;
-    return smaller(asked != 0 ? asked : larger(3, smaller(most, fit)), array.tiles().count());
+    return std::min(asked != 0 ? asked : std::max<std::size_t>(3, std::min(most, fit)),
+                    array.tiles().count());
   }
 
   stage& at(std::size_t turn) noexcept { return ring_[turn % ring_.size()]; }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 
 #include <seam/runtime/stream_api.hpp>
@@ -13,7 +14,7 @@ template <stream_api Api>
 void enqueue_box(std::byte* to, const std::byte* from, const box_copy& box,
                  typename Api::stream queue) {
   constexpr std::size_t largest_pitch = (std::size_t{1} << 31U) - 1;
-  if (box.rows == 1 || larger(box.to.row_pitch, box.from.row_pitch) > largest_pitch) {
+  if (box.rows == 1 || std::max(box.to.row_pitch, box.from.row_pitch) > largest_pitch) {
     return box.for_each_row([&](std::size_t target, std::size_t source) {
       Api::copy(to + target, from + source, box.row_bytes, queue);
     });
@@ -30,8 +31,8 @@ void enqueue_box(std::byte* to, const std::byte* from, const box_copy& box,
 /// Calls `visit(const box_copy&)` with pieces of at most `most` bytes that cover `box`.
 template <class Visit>
 void for_each_piece(const box_copy& box, std::size_t most, Visit visit) {
-  const std::size_t bytes = smaller(box.row_bytes, most);
-  const std::size_t rows = smaller(box.rows, most / bytes);
+  const std::size_t bytes = std::min(box.row_bytes, most);
+  const std::size_t rows = std::min(box.rows, most / bytes);
   const std::size_t planes = rows == box.rows && rows != 1 ? most / (bytes * rows) : 1;
   for (std::size_t plane = 0; plane < box.planes; plane += planes) {
     for (std::size_t row = 0; row < box.rows; row += rows) {
@@ -39,9 +40,9 @@ void for_each_piece(const box_copy& box, std::size_t most, Visit visit) {
         box_copy piece = box.moved(plane, row);
         piece.to.offset += at;
         piece.from.offset += at;
-        piece.row_bytes = smaller(box.row_bytes - at, bytes);
-        piece.rows = smaller(box.rows - row, rows);
-        piece.planes = smaller(box.planes - plane, planes);
+        piece.row_bytes = std::min(box.row_bytes - at, bytes);
+        piece.rows = std::min(box.rows - row, rows);
+        piece.planes = std::min(box.planes - plane, planes);
         visit(piece);
       }
     }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 
@@ -46,16 +47,16 @@ class neighbourhood {
 
   [[nodiscard]] static arc reach(const axis& along, std::size_t place) noexcept {
     const std::size_t begin = place * along.tile;
-    const std::size_t last = begin + smaller(along.tile, along.extent - begin) - 1;
+    const std::size_t last = begin + std::min(along.tile, along.extent - begin) - 1;
     if (!along.wraps) {
-      const std::size_t first = (begin - smaller(begin, along.halo)) / along.tile;
-      return {first, smaller(last + along.halo, along.extent - 1) / along.tile - first + 1};
+      const std::size_t first = (begin - std::min(begin, along.halo)) / along.tile;
+      return {first, std::min(last + along.halo, along.extent - 1) / along.tile - first + 1};
     }
     if (last - begin + 2 * along.halo >= along.extent) return {0, along.tiles};
     const std::size_t low = (begin + along.extent - along.halo) % along.extent;
     const std::size_t high = (last + along.halo) % along.extent;
     const std::size_t end = high / along.tile + 1 + (high < low ? along.tiles : 0);
-    return {low / along.tile, smaller(end - low / along.tile, along.tiles)};
+    return {low / along.tile, std::min(end - low / along.tile, along.tiles)};
   }
 
   template <class Visit>

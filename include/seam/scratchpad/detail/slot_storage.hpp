@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <span>
 #include <stdexcept>
@@ -31,8 +32,8 @@ class slot_storage {
       per_buffer_ = shared_slots;
     }
     owned_.reserve((slot_count - 1) / per_buffer_ + 1);
-    for (std::size_t left = slot_count; left > 0; left -= smaller(left, per_buffer_)) {
-      const std::size_t bytes = bytes_of<T>(checked_product(smaller(left, per_buffer_), stride_));
+    for (std::size_t left = slot_count; left > 0; left -= std::min(left, per_buffer_)) {
+      const std::size_t bytes = bytes_of<T>(checked_product(std::min(left, per_buffer_), stride_));
       const bool cached = driver_traits<driver_of<B>>::caches_slots(policy.driver());
       owned_.push_back(internals::make<buffer<T, B>>(
           block_handle<B>{policy, {bytes, alignof(T), side::device, {}, cached}}));
@@ -50,9 +51,9 @@ class slot_storage {
                                     " elements each, the tiling's slot_size()"};
       }
       const bool splits = splittable_backend<B> && size != 0;
-      per_buffer_ = smaller(per_buffer_, splits ? each.size() / size : 1);
+      per_buffer_ = std::min(per_buffer_, splits ? each.size() / size : 1);
     }
-    count_ = smaller(per_buffer_ * lent.size(), max_slots);
+    count_ = std::min(per_buffer_ * lent.size(), max_slots);
   }
 
   [[nodiscard]] const B& policy() const noexcept { return policy_; }
@@ -73,7 +74,8 @@ class slot_storage {
   /// Driver allocations are slow, but a guard's cost grows with the guards on its allocation.
   static constexpr std::size_t shared_slots = 32;
   /// Slots start 256 bytes apart, so that no two share a cache line or a flush atom.
-  static constexpr std::size_t aligned_elements = 256 / smaller(256, alignment_within(sizeof(T)));
+  static constexpr std::size_t aligned_elements =
+      256 / std::min<std::size_t>(256, alignment_within(sizeof(T)));
 
   static const buffer<T, B>& first_of(std::span<buffer<T, B>> lent) {
     if (lent.empty()) throw std::invalid_argument{"a scratchpad needs at least one buffer"};

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstring>
 #include <exception>
@@ -95,9 +96,9 @@ class slot_transfer final : public tile_job, public transfer_for<driver_of<B>> {
       constant = constant || box.constant;
       if (box.constant) return;
       add_box(boxes, copy_of(box, stack, this->is_pull()));
-      begin = smaller(begin, box.array_offset);
+      begin = std::min(begin, box.array_offset);
       const std::size_t last_plane = box.array_offset + (stack.count - 1) * stack.array_pitch;
-      end = larger(end, last_plane + (box.rows - 1) * box.array_pitch + box.row_bytes);
+      end = std::max(end, last_plane + (box.rows - 1) * box.array_pitch + box.row_bytes);
     });
     const auto part = image();
     driver_traits<driver_of<B>>::check_queue(part.target->owner.driver);

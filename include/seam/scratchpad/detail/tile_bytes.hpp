@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 
@@ -38,9 +39,10 @@ array_bytes pulled_bytes(const array_bytes& array, const coordinates<Rank>& stri
   coordinates<Rank> size = shape.interior();
   for (std::size_t d = 0; d < Rank; ++d) {
     const std::size_t halo = shape.halo()[d];
-    const std::size_t before = smaller(halo, origin[d]);
-    const std::size_t after = smaller(halo, tiles.extents()[d] - origin[d] - size[d]);
-    const bool wraps = tiles.boundary_rules()[d] == boundary::wrap && smaller(before, after) < halo;
+    const std::size_t before = std::min(halo, origin[d]);
+    const std::size_t after = std::min(halo, tiles.extents()[d] - origin[d] - size[d]);
+    const bool wraps =
+        tiles.boundary_rules()[d] == boundary::wrap && std::min(before, after) < halo;
     origin[d] = wraps ? 0 : origin[d] - before;
     size[d] = wraps ? tiles.extents()[d] : before + size[d] + after;
   }
@@ -58,11 +60,11 @@ template <std::size_t Rank>
 tile_run tiles_covering(const array_bytes& array, const coordinates<Rank>& strides,
                         const tiling<Rank>& tiles, const array_bytes& part) noexcept {
   const auto band_of = [&](std::uint64_t byte) {
-    const std::size_t row = smaller((byte - array.begin) / strides[0], tiles.extents()[0] - 1);
+    const std::size_t row = std::min((byte - array.begin) / strides[0], tiles.extents()[0] - 1);
     return row / tiles.tile_extents()[0];
   };
   const std::size_t band = tiles.count() / tiles.grid()[0];
-  return {band_of(larger(part.begin, array.begin)) * band, (band_of(part.end - 1) + 1) * band};
+  return {band_of(std::max(part.begin, array.begin)) * band, (band_of(part.end - 1) + 1) * band};
 }
 
 }  // namespace seam::detail

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 
@@ -106,11 +107,11 @@ class box_layout {
     if (inside || along.rule == boundary::wrap) {
       const std::ptrdiff_t rest = inside ? at : at % limit;
       const auto from = static_cast<std::size_t>(rest < 0 ? rest + limit : rest);
-      return {from, smaller(left, along.limit - from), false};
+      return {from, std::min(left, along.limit - from), false};
     }
     if (along.rule == boundary::clamp) return {at < 0 ? 0 : along.limit - 1, 1, false};
     if (along.rule != boundary::constant) return {reflected(along, at), 1, false};
-    return {0, at < 0 ? smaller(left, static_cast<std::size_t>(-at)) : left, true};
+    return {0, at < 0 ? std::min(left, static_cast<std::size_t>(-at)) : left, true};
   }
 
   /// The array and its reverse repeat in turn, symmetrically about the array's start.
@@ -143,7 +144,7 @@ class box_layout {
       box.constant = outer.constant || part.constant;
       done += part.length;
       left -= part.length;
-      if (d + 1 >= smaller(rank_, max_rank)) {  // The bound spares g++ 13 a false warning.
+      if (d + 1 >= std::min(rank_, max_rank)) {  // The bound spares g++ 13 a false warning.
         visit(with_width(box, part.length * along.slot_stride), stack);
       } else {
         box.rows = part.length;

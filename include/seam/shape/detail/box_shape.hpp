@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <stdexcept>
@@ -71,7 +72,7 @@ class box_shape {
       if (axes_[d].part != axes_[d].extent) break;
     }
     for (std::size_t at = first; at < first + bytes;) {
-      const std::size_t count = smaller(run - at % run, first + bytes - at);
+      const std::size_t count = std::min(run - at % run, first + bytes - at);
       visit(offset_of(at / element_) + at % element_, count);
       at += count;
     }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <exception>
 #include <memory>
@@ -75,7 +76,7 @@ ticket claim_for(copy_in_flight& copy, const region<D>& part, access_mode mode,
   block_lock lock{target.mutex};
   const ticket work = check_conflicts(target, wanted, lock, {.deferred = &earlier});
   copy.hold({&target, hold(target, wanted), finished_loan<D>});
-  return larger(work, target.written_back);
+  return std::max(work, target.written_back);
 }
 
 /// Two threads that each took one of two claims first would wait for each other's copy.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <cstddef>
 
@@ -32,7 +33,7 @@ class cpu_share {
   /// This engine's part of `cpus`, and at least 1.
   [[nodiscard]] std::size_t of(std::size_t cpus) const noexcept {
     const std::size_t engines = engines_.busy.load(std::memory_order_relaxed);
-    return engines <= 1 ? cpus : larger(cpus / engines, 1);
+    return engines <= 1 ? cpus : std::max<std::size_t>(cpus / engines, 1);
   }
 
  private:

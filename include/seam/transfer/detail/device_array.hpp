@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <span>
 #include <type_traits>
@@ -69,7 +70,7 @@ inline void add_box(std::vector<box_copy>& boxes, const box_copy& next) {
   if (next.planes != 1) return boxes.push_back(next);
   // A plane of a tile whose halo leaves the array is several boxes, so look back that far.
   constexpr std::size_t look_back = 32;
-  for (std::size_t back = 1; back <= smaller(boxes.size(), look_back); ++back) {
+  for (std::size_t back = 1; back <= std::min(boxes.size(), look_back); ++back) {
     box_copy joined = boxes[boxes.size() - back];
     const bool as_row = next.rows == 1 && joined.planes == 1;
     std::size_t& count = as_row ? joined.rows : joined.planes;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <memory>
 #include <span>
@@ -64,8 +65,9 @@ void refuse_overlap(const device_part<From>& from, const device_part<To>& to) {
 /// and a claim for each would then conflict.
 template <driver D>
 region<D> covering(const region<D>& a, const region<D>& b) noexcept {
-  const std::size_t begin = smaller(a.offset, b.offset);
-  return {a.target, begin, larger(a.offset + a.bytes, b.offset + b.bytes) - begin, a.lent, a.idle};
+  const std::size_t begin = std::min(a.offset, b.offset);
+  return {a.target, begin, std::max(a.offset + a.bytes, b.offset + b.bytes) - begin, a.lent,
+          a.idle};
 }
 
 template <driver D>
@@ -157,10 +159,10 @@ void copy_outside(const device_part<D>& part, const outside_bytes<Byte>& outside
     }
   }
   const std::size_t step =
-      part.shape.dense() ? smaller(outside.size(), bounce_bytes) : outside.size();
+      part.shape.dense() ? std::min(outside.size(), bounce_bytes) : outside.size();
   const std::unique_ptr<std::byte[]> bounce{new std::byte[step]};
   for (std::size_t at = 0; at < outside.size(); at += step) {
-    const std::span piece{bounce.get(), smaller(outside.size() - at, step)};
+    const std::span piece{bounce.get(), std::min(outside.size() - at, step)};
     device_part<D> inside = part;
     if (part.shape.dense()) {
       inside = {part.span().template part<std::byte>(at, piece.size()), {piece.size(), 1}};

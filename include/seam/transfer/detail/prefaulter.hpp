@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
@@ -29,8 +30,8 @@ class prefaulter {
     const std::lock_guard lock{lock_};
     expected_end_.store(end, std::memory_order_relaxed);
     if (!sequential) next_ = begin;
-    end_ = sequential ? smaller(round_up(end + lookahead, huge_page_bytes),
-                                address_of(array.data()) + array.size())
+    end_ = sequential ? std::min(round_up(end + lookahead, huge_page_bytes),
+                                 address_of(array.data()) + array.size())
                       : end;
     pending_.store(next_ < end_, std::memory_order_relaxed);
   }
@@ -41,7 +42,7 @@ class prefaulter {
     std::unique_lock lock{lock_};
     if (next_ >= end_) return false;
     const std::uintptr_t begin = next_;
-    const std::uintptr_t end = next_ = smaller(round_up(begin + 1, huge_page_bytes), end_);
+    const std::uintptr_t end = next_ = std::min(round_up(begin + 1, huge_page_bytes), end_);
     pending_.store(next_ < end_, std::memory_order_relaxed);
     lock.unlock();
     commit_pages(reinterpret_cast<void*>(begin), end - begin);

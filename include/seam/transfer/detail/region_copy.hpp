@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <memory>
 #include <span>
@@ -47,10 +48,10 @@ void copy_through_host(const region<From>& from, const region<To>& to, source_si
   } else if constexpr (in_host_memory<To>) {
     source.read(0, {host_address(to), to.bytes});
   } else {
-    const std::size_t step = smaller(to.bytes, bounce_bytes);
+    const std::size_t step = std::min(to.bytes, bounce_bytes);
     const std::unique_ptr<std::byte[]> bounce{new std::byte[step]};
     for (std::size_t at = 0; at < to.bytes; at += step) {
-      const std::span piece{bounce.get(), smaller(to.bytes - at, step)};
+      const std::span piece{bounce.get(), std::min(to.bytes - at, step)};
       source.read(at, piece);
       target.write(at, piece);
     }
@@ -91,11 +92,11 @@ void fill_bytes(const region<D>& to, std::span<const std::byte> pattern, source_
     target.device().fill(target.memory(), to.offset, to.bytes, pattern);
     target.enqueued();
   } else {
-    const std::size_t step = smaller(to.bytes, round_up(bounce_bytes, pattern.size()));
+    const std::size_t step = std::min(to.bytes, round_up(bounce_bytes, pattern.size()));
     const std::unique_ptr<std::byte[]> bounce{new std::byte[step]};
     repeat_pattern({bounce.get(), step}, pattern);
     for (std::size_t at = 0; at < to.bytes; at += step) {
-      target.write(at, {bounce.get(), smaller(to.bytes - at, step)});
+      target.write(at, {bounce.get(), std::min(to.bytes - at, step)});
     }
   }
   target.finish();

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <algorithm>
 #include <atomic>
+#include <chrono>
 #include <concepts>
 #include <condition_variable>
 #include <cstddef>
@@ -54,11 +56,11 @@ class worker_pool {
   /// was added before this call is certain to be found, if only by the poller.
   void wake(std::size_t count) noexcept {
     if (count <= awake_) return;
-    count = smaller(count, smaller(started_, work_.thread_limit() - 1));
+    count = std::min(count, std::min(started_.load(), work_.thread_limit() - 1));
     if (count == 0 && !polling_) count = 1;
     if (count <= awake_) return;
     std::unique_lock lock{mutex_};
-    const std::size_t missing = count - smaller(count, awake_);
+    const std::size_t missing = count - std::min(count, awake_.load());
     awake_ += missing;
     calls_ += missing;
     lock.unlock();
