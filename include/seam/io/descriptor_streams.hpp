@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cerrno>
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -11,12 +12,20 @@
 #include <seam/io/detail/file_bytes.hpp>
 #include <seam/memory/detail/array_watch.hpp>
 #include <seam/memory/error.hpp>
-#include <seam/pipeline/pipeline_options.hpp>
 #include <seam/platform/streams.hpp>
 
 namespace seam {
 
 namespace detail {
+
+template <class Stop>
+concept tells_of_stop = requires(const Stop& stop) {
+  { stop.stop_requested() } -> std::same_as<bool>;
+};
+
+struct never_stopped {
+  static bool stop_requested() noexcept { return false; }
+};
 
 [[noreturn]] inline void throw_stream_error(const char* verb, int descriptor, std::uint64_t offset,
                                             const std::string& cause) {
@@ -44,19 +53,20 @@ class read_from {
   explicit read_from(int descriptor) noexcept : descriptor_{descriptor} {}
 
   /// Waits for at least one element, and returns the number that have come; 0 at the end of the
-  /// input, or within 50 ms of a request to stop.
+  /// input, or within 50 ms of a request to stop. `stop` is a `pipeline_control` or a
+  /// `std::stop_token`.
   /// @throws error if the descriptor cannot be read, if a read fails, if a socket has dropped a
   /// datagram or gets an empty one, or if the input ends inside an element. The whole elements
   /// before that are returned first.
-  template <class T>
-  std::size_t operator()(std::span<T> into, const pipeline_control& control = {}) {
+  template <class T, detail::tells_of_stop Stop = detail::never_stopped>
+  std::size_t operator()(std::span<T> into, const Stop& stop = {}) {
     const std::span<std::byte> room = std::as_writable_bytes(into);
     if (room.empty()) return 0;
     if (!kind_) examine();
     const auto reading = detail::announce_file(descriptor_, access_mode::read_only);
     const detail::announced_access writing{detail::host_bytes(room), access_mode::overwrite};
     std::size_t done = take_held(room);
-    while (!ended_ && done < sizeof(T) && !control.stop_requested()) {
+    while (!ended_ && done < sizeof(T) && !stop.stop_requested()) {
       if (!detail::becomes_ready(descriptor_, false, 50)) continue;
       done += kind_ == detail::input_kind::bytes ? read_bytes(room.subspan(done))
                                                  : read_message(room.subspan(done));

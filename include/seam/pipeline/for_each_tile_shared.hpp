@@ -4,14 +4,14 @@
 #include <atomic>
 #include <cstddef>
 #include <exception>
-#include <memory>
 #include <span>
 #include <stdexcept>
+#include <thread>
 #include <tuple>
 #include <type_traits>
 #include <vector>
 
-#include <seam/memory/detail/background_work.hpp>
+#include <seam/memory/error_handler.hpp>
 #include <seam/pipeline/for_each_tile.hpp>
 
 namespace seam {
@@ -93,27 +93,27 @@ std::size_t for_each_tile(std::span<B, Extent> policies, const std::tuple<Arrays
   plan.share(arrays, next, slot_count);
 
   std::vector<pipeline_report> reports(used);
-  const auto run = [&](std::size_t i) {
-    try {
+  std::vector<std::exception_ptr> failures(used);
+  const auto run = [&](std::size_t i) noexcept {
+    failures[i] = detail::failure_of([&] {
       const pipeline_options own{.report = options.report != nullptr ? &reports[i] : nullptr};
       detail::run_share(policies[i], arrays, plan, function, own.with_slots(slot_count), control);
-    } catch (...) {
-      control.failed = true;
-      throw;
-    }
+    });
+    if (failures[i]) control.failed = true;
   };
-  std::vector<std::unique_ptr<detail::thread_work>> threads;
-  threads.reserve(used);
+  std::vector<std::thread> threads;
   std::exception_ptr failure = detail::failure_of([&] {
     for (std::size_t i = 0; i < used; ++i) {
-      const bool here =
-          driver_traits<typename B::driver_type>::single_threaded(policies[i].driver());
-      threads.push_back(std::make_unique<detail::thread_work>([&run, i] { run(i); }, here));
+      if (driver_traits<typename B::driver_type>::single_threaded(policies[i].driver())) {
+        run(i);
+      } else {
+        threads.emplace_back(run, i);
+      }
     }
   });
   if (failure) control.failed = true;
-  for (const auto& each : threads) {
-    const std::exception_ptr thrown = each->wait();
+  for (std::thread& each : threads) each.join();
+  for (const std::exception_ptr& thrown : failures) {
     if (thrown && failure) detail::report(thrown);
     if (!failure) failure = thrown;
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <utility>
@@ -33,16 +34,16 @@ class usage_ledger {
 
   usage_ledger() = default;
 
-  // Erased by hand, because <functional> would slow the compilation of every user's file.
+  // The hook is held by a pointer because it may be move-only, which std::function refuses.
   template <class Hook>
   explicit usage_ledger(Hook hook)
-      : hook_{std::make_shared<Hook>(std::move(hook))},
-        call_{
-            [](void* erased, const usage_event& event) { (*static_cast<Hook*>(erased))(event); }} {}
+      : hook_{[held = std::make_shared<Hook>(std::move(hook))](const usage_event& event) {
+          (*held)(event);
+        }} {}
 
   void note(const usage_event& event) noexcept {
     add(event);
-    if (hook_) report_failure_of([&] { call_(hook_.get(), event); });
+    if (hook_) report_failure_of([&] { hook_(event); });
   }
 
   [[nodiscard]] usage_stats totals() const noexcept {
@@ -82,8 +83,7 @@ class usage_ledger {
 
   mutable std::mutex mutex_;
   usage_stats totals_;
-  std::shared_ptr<void> hook_;
-  void (*call_)(void*, const usage_event&) = nullptr;
+  std::function<void(const usage_event&)> hook_;
 };
 
 }  // namespace seam::detail

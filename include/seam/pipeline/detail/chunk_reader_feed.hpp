@@ -9,10 +9,11 @@
 #include <span>
 #include <stdexcept>
 #include <string>
+#include <thread>
 #include <type_traits>
 #include <vector>
 
-#include <seam/memory/detail/background_work.hpp>
+#include <seam/memory/error_handler.hpp>
 #include <seam/pipeline/chunk.hpp>
 #include <seam/pipeline/chunk_streams.hpp>
 #include <seam/pipeline/detail/chunk_ring.hpp>
@@ -35,12 +36,10 @@ class chunk_reader_feed {
       if (control != nullptr) watched_ = control;  // No other thread would pass a stop on.
       return;
     }
-    thread_.emplace(
-        [this] {
-          while (read_next()) {
-          }
-        },
-        false);
+    thread_ = std::thread{[this] {
+      while (read_next()) {
+      }
+    }};
   }
 
   chunk_reader_feed(const chunk_reader_feed&) = delete;
@@ -50,7 +49,7 @@ class chunk_reader_feed {
   /// Waits for the input of a step; false at its end, or once `gives_up()`.
   template <class GivesUp>
   [[nodiscard]] bool reach(std::size_t step, GivesUp gives_up) {
-    if (!thread_) read_next();
+    if (!thread_.joinable()) read_next();
     const bool arrived = ring_.wait_for_chunk(step, gives_up) != 0;
     const bool stopped = gives_up();
     ended_ = !arrived && !stopped;
@@ -156,7 +155,7 @@ class chunk_reader_feed {
   void stop() noexcept {
     reading_.request_stop();
     ring_.close();
-    thread_.reset();
+    if (thread_.joinable()) thread_.join();
   }
 
   chunk_source<T, Read>& source_;
@@ -171,7 +170,7 @@ class chunk_reader_feed {
   std::atomic<std::uint64_t> read_{0};  // Elements.
   std::size_t ahead_;                   // The further chunks that the next map has room for.
   std::exception_ptr failure_;
-  std::optional<thread_work> thread_;
+  std::thread thread_;
 };
 
 }  // namespace seam::detail

@@ -6,10 +6,11 @@
 #include <exception>
 #include <optional>
 #include <span>
+#include <thread>
 #include <utility>
 #include <vector>
 
-#include <seam/memory/detail/background_work.hpp>
+#include <seam/memory/error_handler.hpp>
 #include <seam/pipeline/chunk.hpp>
 #include <seam/pipeline/chunk_streams.hpp>
 #include <seam/pipeline/detail/chunk_ring.hpp>
@@ -31,12 +32,10 @@ class chunk_writer_feed {
       for (std::size_t i = 0; i < layout.group; ++i) places_.emplace_back(slot, i * size, size);
     }
     if (driver_traits<driver_of<B>>::single_threaded(policy.driver())) return;
-    thread_.emplace(
-        [this] {
-          while (write_next()) {
-          }
-        },
-        false);
+    thread_ = std::thread{[this] {
+      while (write_next()) {
+      }
+    }};
   }
 
   chunk_writer_feed(const chunk_writer_feed&) = delete;
@@ -62,13 +61,13 @@ class chunk_writer_feed {
     // A fence lets the writer's map wait for this step alone. Without one it only waits longer.
     const std::exception_ptr no_fence = failure_of([&] { slots_.front().policy().fence_loans(); });
     ring_.note_filled(step + 1);
-    if (!thread_) write_next();
+    if (!thread_.joinable()) write_next();
     if (no_fence) std::rethrow_exception(no_fence);
   }
 
   void finish() {
     ring_.close();
-    thread_.reset();
+    if (thread_.joinable()) thread_.join();
     if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
   }
 
@@ -114,7 +113,7 @@ class chunk_writer_feed {
   std::size_t written_ = 0;
   std::atomic<bool> failed_{false};
   std::exception_ptr failure_;
-  std::optional<thread_work> thread_;
+  std::thread thread_;
 };
 
 }  // namespace seam::detail
