@@ -89,7 +89,7 @@ TEST_CASE("a loan waits for an event", "[cl_queue]") {
     second.add(loan, loan, 4);
     cl::Event done;
     second.queue.enqueueMarkerWithWaitList(nullptr, &done);
-    loan.wait_for(done);
+    loan.depend_on(done);
   }
   CHECK(contents(data) == counting(256, 4));
 }

@@ -140,13 +140,6 @@ class device_span {
     if (!empty()) region_.target->owner.driver.join(event);
   }
 
-  /// Another name for `depend_on`. The host does not wait.
-  template <class Event>
-    requires requires(driver_type& d, const Event& event) { d.join(event); }
-  void wait_for(const Event& event) {
-    depend_on(event);
-  }
-
  private:
   friend detail::internals;
   using region = detail::region<driver_type>;
