@@ -1,5 +1,6 @@
-// main FIRST SECOND HANDLER: uses plug-ins that know nothing of each other, and exports nothing to
-// them.
+// main FIRST SECOND HANDLER [standard]: uses plug-ins that know nothing of each other. With
+// `standard`, they must catch each other's exceptions by the standard base class, and not by
+// seam's.
 #include "plugin.hpp"
 
 #include <seam/memory/error.hpp>
@@ -26,7 +27,7 @@ void* const page = mmap(nullptr, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 
 
 }  // namespace
 
-int main(int /*count*/, char** arguments) {
+int main(int count, char** arguments) {
   std::signal(SIGSEGV, [](int) { mprotect(page, 1, PROT_READ | PROT_WRITE); });
   void* const first = dlopen(arguments[1], RTLD_NOW | RTLD_LOCAL);
   void* const second = dlopen(arguments[2], RTLD_NOW | RTLD_LOCAL);
@@ -44,8 +45,10 @@ int main(int /*count*/, char** arguments) {
   expect(reports == 2, "a plug-in's handler outlives its dlclose");
   seam::set_error_handler(nullptr);
 
-  expect(a.catches(b.conflict) && b.catches(a.conflict), "a plug-in catches the other's exception");
-  expect(a.catches([] { throw seam::coherence_error{"thrown"}; }), "and the program's");
+  const caught_as wanted = count > 4 ? caught_as::runtime_error : caught_as::coherence_error;
+  expect(a.catches(b.conflict) == wanted && b.catches(a.conflict) == wanted,
+         "a plug-in catches the other's exception");
+  expect(a.catches([] { throw seam::coherence_error{"thrown"}; }) == wanted, "and the program's");
 
   void* const grid = a.make_grid();
   bool left = false;

@@ -52,10 +52,10 @@ const plugin plugin_calls{
           try {
             call();
           } catch (const seam::coherence_error&) {
-            return true;
-          } catch (...) {
-            return false;
+            return caught_as::coherence_error;
+          } catch (const std::runtime_error&) {
+            return caught_as::runtime_error;
           }
-          return false;
+          return caught_as::neither;
         },
 };

@@ -2,6 +2,9 @@
 
 #include <cstddef>
 
+/// The most exact type by which a plug-in could catch a `seam::coherence_error`.
+enum class caught_as : unsigned char { coherence_error, runtime_error, neither };
+
 struct plugin {
   void* (*make_vector)();
   void (*free_vector)(void*);
@@ -9,7 +12,7 @@ struct plugin {
   bool (*edit_column)(void* grid, std::size_t column);
   void (*free_wrongly)();
   void (*conflict)();
-  bool (*catches)(void (*)());
+  caught_as (*catches)(void (*)());
 };
 
 extern "C" [[gnu::visibility("default")]] const plugin plugin_calls;

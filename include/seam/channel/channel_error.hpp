@@ -4,7 +4,6 @@
 #include <string>
 
 #include <seam/memory/error.hpp>
-#include <seam/platform/type_identity.hpp>
 
 namespace seam {
 
@@ -75,11 +74,4 @@ class [[gnu::visibility("default")]] channel_error : public error {
   std::size_t lost_;
 };
 
-namespace detail {
-
-/// Lets one shared library catch what another throws.
-[[gnu::visibility("hidden")]] inline const bool channel_error_is_shared =
-    share_type_identity<channel_error>();
-
-}  // namespace detail
 }  // namespace seam

@@ -5,7 +5,7 @@
 #include <stdexcept>
 #include <string>
 
-#include <seam/platform/type_identity.hpp>
+// The exceptions have default visibility, so that one shared library can catch what another throws.
 
 namespace seam {
 
@@ -68,13 +68,5 @@ class [[gnu::visibility("default")]] out_of_memory : public std::bad_alloc {
  private:
   std::runtime_error message_;  // The standard's one string whose copy cannot throw.
 };
-
-namespace detail {
-
-/// Lets one shared library catch what another throws.
-[[gnu::visibility("hidden")]] inline const bool exceptions_are_shared =
-    share_type_identity<error, unsupported, coherence_error, scratch_full, out_of_memory>();
-
-}  // namespace detail
 
 }  // namespace seam

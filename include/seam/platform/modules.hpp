@@ -36,7 +36,6 @@ inline void run_last_at_exit(void (*handler)(void*)) noexcept {
 // These mirror <link.h>, whose thousands of macros must stay out of users' programs.
 struct loaded_segment {
   static constexpr std::uint32_t notes = 4;
-  static constexpr std::uint32_t read_only_after_relocation = 0x6474e552;
 
   std::uint32_t type, flags;
   std::uint64_t offset, address, physical_address, file_size, size, alignment;
