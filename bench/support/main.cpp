@@ -2,7 +2,7 @@
 
 #include <benchmark/benchmark.h>
 
-#include <seam/memory/error.hpp>
+#include <seam/seam.hpp>
 
 #include "support/rows.hpp"
 

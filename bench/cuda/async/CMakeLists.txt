@@ -3,7 +3,6 @@ seam_add_bench(cuda_async NEEDS cuda SOURCES
   ../streaming/kernels.cu
   device_copies.cpp
   device_tiles.cpp
-  host_copies.cpp
   loans.cpp
   overwrite_maps.cpp
   pools.cpp
