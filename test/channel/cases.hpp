@@ -6,7 +6,7 @@
 
 #include <cstddef>
 
-#include <seam/testing/reported_errors.hpp>
+#include <seam/testing/detail/reported_errors.hpp>
 
 #include "helpers.hpp"
 
@@ -70,7 +70,7 @@ TEMPLATE_LIST_TEST_CASE("a reply without room after closing is reported", "[chan
 }
 
 TEMPLATE_LIST_TEST_CASE("the destructor ends a kernel that waits", "[channel]", rigs) {
-  const testing::reported_errors reported;
+  const testing::detail::reported_errors reported;
   TestType rig;
   // A kernel that missed the end would outlast the host's limit, which is reported.
   const channel_options options{.kernel_timeout = 25s, .host_timeout = 20s};
@@ -82,7 +82,7 @@ TEMPLATE_LIST_TEST_CASE("the destructor ends a kernel that waits", "[channel]", 
     auto waits_for_request = open(rig, 2, plan::echo, options);
     CHECK(echoed(waits_for_request, 1) == 1);
   }
-  CHECK(testing::reported_errors::take().empty());
+  CHECK(testing::detail::reported_errors::take().empty());
 }
 
 TEMPLATE_LIST_TEST_CASE("a kernel that returned is an exception", "[channel]", rigs) {

@@ -82,7 +82,7 @@ TEST_CASE("a HIP device with a watchdog is refused", "[channel]") {
 }
 
 TEST_CASE("a lost device is an exception", "[channel]") {
-  const testing::reported_errors reported;
+  const testing::detail::reported_errors reported;
   hip_channel_rig rig;
   {
     auto line = open(rig, 1, std::nullopt);
@@ -91,7 +91,7 @@ TEST_CASE("a lost device is an exception", "[channel]") {
     standin::lose_device();
     CHECK_THROWS_WITH(line.receive(), Catch::Matchers::ContainsSubstring("failed with hipError"));
   }
-  CHECK_THAT(testing::reported_errors::take(),
+  CHECK_THAT(testing::detail::reported_errors::take(),
              Catch::Matchers::ContainsSubstring("took 1 request"));
 }
 

@@ -107,14 +107,14 @@ TEST_CASE("a thread's end outlives its channel and its policy", "[channel]") {
 }
 
 TEST_CASE("requests are lost only when the thread has dropped its end too", "[channel]") {
-  const testing::reported_errors reported;
+  const testing::detail::reported_errors reported;
   std::optional<channel<int, int, host>> line{std::in_place, host{}, 4};
   std::optional end{line->device_end()};
   for (int request = 0; request < 3; ++request) line->send(request);
   line.reset();
   int request = 0;
   CHECK(end->receive(request));
-  CHECK(testing::reported_errors::take().empty());
+  CHECK(testing::detail::reported_errors::take().empty());
   end.reset();
   check_told("2 requests");
 }

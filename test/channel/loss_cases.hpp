@@ -10,7 +10,7 @@
 #include <cstddef>
 #include <string>
 
-#include <seam/testing/reported_errors.hpp>
+#include <seam/testing/detail/reported_errors.hpp>
 
 #include "helpers.hpp"
 
@@ -18,7 +18,7 @@ namespace seam::test::channels {
 
 /// Checks that the handler got one message, and that it has this count.
 inline void check_told(const std::string& count) {
-  const std::string told = testing::reported_errors::take();
+  const std::string told = testing::detail::reported_errors::take();
   CHECK_THAT(told, Catch::Matchers::ContainsSubstring("never took " + count));
   CHECK(std::ranges::count(told, '\n') == 1);
 }
@@ -38,7 +38,7 @@ channel_error error_of_receive(Channel& line) {
 }
 
 TEMPLATE_LIST_TEST_CASE("requests that a kernel left behind are told", "[channel]", rigs) {
-  const testing::reported_errors reported;
+  const testing::detail::reported_errors reported;
   TestType rig;
   {
     auto line = open(rig, 8, plan::take_two);
@@ -51,18 +51,18 @@ TEMPLATE_LIST_TEST_CASE("requests that a kernel left behind are told", "[channel
 
 TEMPLATE_LIST_TEST_CASE("a kernel that takes all and says nothing has lost none", "[channel]",
                         rigs) {
-  const testing::reported_errors reported;
+  const testing::detail::reported_errors reported;
   TestType rig;
   {
     auto line = open(rig, 8, plan::take_two);
     send_numbered(line, 2);
   }
   rig.wait_for_kernels();
-  CHECK(testing::reported_errors::take().empty());
+  CHECK(testing::detail::reported_errors::take().empty());
 }
 
 TEMPLATE_LIST_TEST_CASE("a loss that was thrown is not told again", "[channel]", rigs) {
-  const testing::reported_errors reported;
+  const testing::detail::reported_errors reported;
   TestType rig;
   {
     auto line = open(rig, 8, std::nullopt);
@@ -74,11 +74,11 @@ TEMPLATE_LIST_TEST_CASE("a loss that was thrown is not told again", "[channel]",
     CHECK(thrown.lost_requests() == 3);
   }
   rig.wait_for_kernels();
-  CHECK(testing::reported_errors::take().empty());
+  CHECK(testing::detail::reported_errors::take().empty());
 }
 
 TEMPLATE_LIST_TEST_CASE("requests behind a dropped reply are told", "[channel]", rigs) {
-  const testing::reported_errors reported;
+  const testing::detail::reported_errors reported;
   TestType rig;
   {
     auto line = open(rig, 2, plan::echo);
@@ -90,7 +90,7 @@ TEMPLATE_LIST_TEST_CASE("requests behind a dropped reply are told", "[channel]",
 
 TEMPLATE_LIST_TEST_CASE("requests for a kernel that never started are counted once", "[channel]",
                         rigs) {
-  const testing::reported_errors reported;
+  const testing::detail::reported_errors reported;
   TestType rig;
   {
     auto line = open(rig, 8, std::nullopt);

@@ -13,7 +13,7 @@
 #include <vector>
 
 #include <seam/seam.hpp>
-#include <seam/testing/reported_errors.hpp>
+#include <seam/testing/detail/reported_errors.hpp>
 
 #include "helpers.hpp"
 
@@ -115,7 +115,7 @@ TEMPLATE_LIST_TEST_CASE("pinning is refused beside a kernel", "[channel]", rigs)
 }
 
 TEMPLATE_LIST_TEST_CASE("a kernel behind a stalled queue hangs nothing", "[channel]", rigs) {
-  const testing::reported_errors reported;
+  const testing::detail::reported_errors reported;
   TestType rig;
   static_cast<void>(open(rig, 2, plan::echo));  // Loading the kernel would wait for the stall.
   std::optional line{open(rig, 2, std::nullopt, {.host_timeout = 20ms})};
@@ -125,7 +125,8 @@ TEMPLATE_LIST_TEST_CASE("a kernel behind a stalled queue hangs nothing", "[chann
   line.reset();
   let_go();
   rig.policy.finish();  // The kernel finds its memory, and the channel closed.
-  CHECK_THAT(testing::reported_errors::take(), Catch::Matchers::ContainsSubstring("never freed"));
+  CHECK_THAT(testing::detail::reported_errors::take(),
+             Catch::Matchers::ContainsSubstring("never freed"));
 }
 
 }  // namespace seam::test::channels

@@ -45,7 +45,7 @@ TEST_CASE("HIP streams work again after a capture that left one of them unjoined
   hip_rig other;
   auto data = counting_buffer(256, rig.policy);
   const reported_errors reported;
-  const owned_event<hip_api> forked{rig.policy.driver().place(), hip_api::create_event()};
+  const detail::owned_event<hip_api> forked{rig.policy.driver().place(), hip_api::create_event()};
   const auto fork_only = [&] {
     auto loan = lend(data, read_write);
     hip_api::record(forked.get(), rig.policy.queue());

@@ -11,7 +11,7 @@
 #include <string_view>
 #include <thread>
 
-#include <seam/runtime/api_handle.hpp>
+#include <seam/runtime/detail/api_handle.hpp>
 #include <seam/runtime/graph.hpp>
 #include <seam/runtime/stream_options.hpp>
 
@@ -53,7 +53,9 @@ struct stream_rig {
 
   [[nodiscard]] held_stream hold() const { return held_stream{policy}; }
 
-  [[nodiscard]] owned_pinned_memory<api> pin(std::size_t count) const {
+  using pinned_memory = detail::api_handle<api, std::byte*, &api::free_pinned, true>;
+
+  [[nodiscard]] pinned_memory pin(std::size_t count) const {
     const typename api::scope inside{policy.driver().place()};
     return {policy.driver().place(), api::allocate_pinned(count)};
   }

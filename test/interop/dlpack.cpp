@@ -27,7 +27,8 @@ namespace seam::test::dlpack {
 using axes = std::vector<std::int64_t>;
 using Catch::Matchers::ContainsSubstring;
 
-static_assert(dlpack_element<brain_float> && !dlpack_element<long double> && !dlpack_element<int*>);
+static_assert(detail::dlpack_element<brain_float> && !detail::dlpack_element<long double> &&
+              !detail::dlpack_element<int*>);
 static_assert(
     std::same_as<decltype(*from_dlpack<const int>(nullptr, host{})), const buffer<int, host>&>);
 

@@ -11,6 +11,8 @@
 
 namespace seam {
 
+namespace detail {
+
 /// The default `Locate` of `forwarding_driver`: the adaptor's memory is the upstream's own.
 struct same_memory {
   /// The upstream's memory.
@@ -19,13 +21,16 @@ struct same_memory {
   static std::size_t offset(auto& /*memory*/) noexcept { return 0; }
 };
 
+}  // namespace detail
+
 /// The base of an adaptor's driver: it passes every operation on to the upstream policy's driver.
 /// An adaptor hides the members that it changes, and reaches the upstream's through `next()`.
 ///
 /// An adaptor with a `Memory` of its own also defines `allocate` and `deallocate`. Then
 /// `Locate::of(memory)` gives the upstream's memory behind it, and `Locate::offset(memory)` the
 /// place in that where the adaptor's starts. Only pointer drivers can have a place other than 0.
-template <backend B, class Memory = typename B::driver_type::memory, class Locate = same_memory>
+template <backend B, class Memory = typename B::driver_type::memory,
+          class Locate = detail::same_memory>
 class forwarding_driver {
   /// @cond INTERNAL
  protected:
@@ -54,19 +59,19 @@ class forwarding_driver {
 
   /// @cond INTERNAL
   [[nodiscard]] memory allocate(const allocation_request& request) const
-    requires std::same_as<Locate, same_memory>
+    requires std::same_as<Locate, detail::same_memory>
   {
     return next().allocate(request);
   }
 
   [[nodiscard]] memory adopt(const allocation_request& request, void* existing) const
-    requires(std::same_as<Locate, same_memory> && traits::adopts)
+    requires(std::same_as<Locate, detail::same_memory> && traits::adopts)
   {
     return next().adopt(request, existing);
   }
 
   void deallocate(memory& freed) const noexcept
-    requires std::same_as<Locate, same_memory>
+    requires std::same_as<Locate, detail::same_memory>
   {
     next().deallocate(freed);
   }

@@ -34,7 +34,7 @@ concept channel_backend =
 /// there to answer, and `error` if it faulted; the replies that it sent before are delivered first.
 /// Requests that the kernel never took are counted in that `channel_error`. If none is thrown, the
 /// error handler is given one when the channel and its kernel have both ended.
-template <channel_message Request, channel_message Reply, backend B>
+template <detail::channel_message Request, detail::channel_message Reply, backend B>
 class channel {
   static_assert(channel_backend<B>,
                 "seam: this policy cannot share memory with a running kernel; open the channel on "

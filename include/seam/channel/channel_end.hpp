@@ -18,12 +18,12 @@
 
 namespace seam {
 
+namespace detail {
+
 /// What a channel can carry. Wrap an array in a struct.
 template <class T>
 concept channel_message =
     std::is_trivially_copyable_v<T> && std::is_same_v<T, std::decay_t<T>> && sizeof(T) <= 1U << 30U;
-
-namespace detail {
 
 struct owns_nothing {
   explicit owns_nothing(const std::shared_ptr<const void>& /*memory*/) noexcept {}
@@ -37,7 +37,8 @@ struct owns_nothing {
 /// owns the channel: in every other thread, and in any later kernel, each call returns false.
 /// So it does once a wait has passed `channel_options::kernel_timeout`, or a send has failed.
 /// A CUDA kernel that uses it must be compiled for sm_70 or later.
-template <channel_message Request, channel_message Reply, class Owner = detail::owns_nothing>
+template <detail::channel_message Request, detail::channel_message Reply,
+          class Owner = detail::owns_nothing>
 class channel_end {
  public:
   using request_type = Request;  ///< What it receives.
@@ -190,7 +191,7 @@ class channel_end {
 
 /// The end of a channel on `host`, whose kernel is a thread. It keeps the channel's memory alive,
 /// and the kernel counts as having returned once every copy is destroyed.
-template <channel_message Request, channel_message Reply>
+template <detail::channel_message Request, detail::channel_message Reply>
 using channel_thread_end = channel_end<Request, Reply, std::shared_ptr<const void>>;
 
 static_assert(std::is_trivially_copyable_v<channel_end<int, int>>);

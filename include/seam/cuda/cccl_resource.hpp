@@ -16,10 +16,13 @@
 
 namespace seam {
 
+namespace detail {
+
 /// A CUDA policy, or an adaptor over one.
 template <class B>
-concept cuda_backend =
-    backend<B> && std::same_as<typename detail::root_driver_of<B>::api, cuda_api>;
+concept cuda_backend = backend<B> && std::same_as<typename root_driver_of<B>::api, cuda_api>;
+
+}  // namespace detail
 
 /// A CCCL memory resource of `device_accessible` memory, with the members that CCCL asks for before
 /// and since its version 3.1. Over a `pool`, it serves Thrust's and CUB's temporary storage with no
@@ -30,7 +33,7 @@ concept cuda_backend =
 /// wait for that work. Give the resource a pool of its own: where it gets the memory of a freed
 /// `buffer`, it waits for that buffer's work. A pointer that this policy did not give goes to the
 /// error handler.
-template <cuda_backend B>
+template <detail::cuda_backend B>
 class cccl_resource {
   static constexpr std::size_t usual_alignment = 256;  // That of cudaMalloc.
 

@@ -48,11 +48,11 @@ struct dlpack_type<std::complex<double>> : detail::dlpack_scalar<std::complex<do
 };
 /// @endcond
 
+namespace detail {
+
 /// A type that has a `dlpack_type` of its own size.
 template <class T>
 concept dlpack_element = dlpack_type<T>::value.bits * dlpack_type<T>::value.lanes == 8 * sizeof(T);
-
-namespace detail {
 
 inline bool same_type(DLDataType a, DLDataType b) noexcept {
   return a.code == b.code && a.bits == b.bits && a.lanes == b.lanes;

@@ -115,7 +115,7 @@ using dlpack_buffer =
 /// @throws unsupported for a `producer`, if the driver is asynchronous and has no `join`.
 /// @throws error
 template <class T, dlpack_backend B>
-  requires dlpack_element<std::remove_const_t<T>> && adopting_backend<B>
+  requires detail::dlpack_element<std::remove_const_t<T>> && adopting_backend<B>
 [[nodiscard]] dlpack_buffer<T, B> from_dlpack(DLManagedTensorVersioned* tensor, const B& policy,
                                               const std::optional<queue_of<B>>& producer = {},
                                               source_site where = source_site::here()) {

@@ -132,7 +132,7 @@ inline std::vector<std::int64_t> strides_to_export(dlpack_axes shape,
 /// @throws unsupported for a `consumer`, if the driver is asynchronous and has no `fork`; and
 ///         on CUDA and HIP without a `consumer`, beside the kernel of a `channel`.
 /// @throws out_of_memory, error
-template <dlpack_element T, dlpack_backend B>
+template <detail::dlpack_element T, dlpack_backend B>
 [[nodiscard]] DLManagedTensorVersioned* to_dlpack(buffer<T, B>&& from, const dlpack_extents& shape,
                                                   const dlpack_options<queue_of<B>>& options = {},
                                                   source_site where = source_site::here()) {

@@ -46,7 +46,7 @@ inline announced_access announce_file(int descriptor, access_mode mode) noexcept
 /// next call.
 class read_from {
  public:
-  /// See `chunk_reader`.
+  /// See `chunk_input`.
   static constexpr bool returns_early = true;
 
   /// The descriptor stays the caller's.

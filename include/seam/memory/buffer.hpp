@@ -19,14 +19,18 @@
 
 namespace seam {
 
+namespace detail {
+
 /// The type of `from_range`.
 struct from_range_t {
   /// Explicit, so that `{}` is never taken for it.
   explicit from_range_t() = default;
 };
 
+}  // namespace detail
+
 /// Chooses the constructor of `buffer` that copies a host range.
-inline constexpr from_range_t from_range{};
+inline constexpr detail::from_range_t from_range{};
 
 /// An array that belongs to the device at rest. The host reaches it through `map`, and kernels
 /// through `lend`. Guards may be taken from several threads at once.
@@ -57,7 +61,8 @@ class buffer {
   /// @throws out_of_memory, error
   template <host_range R>
     requires std::is_same_v<const detail::range_element_t<R>, const T>
-  buffer(from_range_t /*tag*/, R&& elements, const B& from, source_site where = source_site::here())
+  buffer(detail::from_range_t /*tag*/, R&& elements, const B& from,
+         source_site where = source_site::here())
       : buffer{std::size(elements), from, where} {
     if (!empty()) detail::copy_bytes(std::as_bytes(detail::as_span(elements)), internal(), where);
   }
@@ -287,6 +292,7 @@ mapped_span<T> map_zeroed(buffer<T, B>& of, std::size_t offset, std::size_t coun
 
 /// Deduces the element from the range.
 template <host_range R, backend B>
-buffer(from_range_t, R&&, const B&) -> buffer<std::remove_const_t<detail::range_element_t<R>>, B>;
+buffer(detail::from_range_t, R&&, const B&)
+    -> buffer<std::remove_const_t<detail::range_element_t<R>>, B>;
 
 }  // namespace seam

@@ -71,18 +71,18 @@ device_span<accessed_t<T, A>, B> lend_region(const region<driver_of<B>>& part, b
       begin_loan(*part.target, change), part, whole || part.bytes == part.target->bytes);
 }
 
-}  // namespace detail
-
 /// What `lend` takes: a buffer, a `shared_array`, or a contiguous container on `seam::allocator`.
 template <class R>
-concept lendable = detail::is_buffer<std::remove_const_t<R>> ||
-                   (host_range<R> && requires(const R& range) { detail::policy_of(range); });
+concept lendable = is_buffer<std::remove_const_t<R>> ||
+                   (host_range<R> && requires(const R& range) { policy_of(range); });
+
+}  // namespace detail
 
 /// Gives `count` elements from `offset` to the device. Until the loan ends, the host must not touch
 /// them; where the policy is not splittable, nor any others of the same allocation.
 /// @throws coherence_error if a guard that conflicts with `access` is held.
 /// @throws std::out_of_range, std::invalid_argument, error
-template <lendable R, access_tag A>
+template <detail::lendable R, access_tag A>
 [[nodiscard]] auto lend(R& owner, A /*access*/, size_arg offset, size_arg count,
                         source_site where = source_site::here()) {
   using B = std::remove_cvref_t<decltype(detail::policy_of(owner))>;
@@ -102,7 +102,7 @@ template <lendable R, access_tag A>
 }
 
 /// Gives all the elements to the device.
-template <lendable R, access_tag A>
+template <detail::lendable R, access_tag A>
 [[nodiscard]] auto lend(R& owner, A access, source_site where = source_site::here()) {
   return lend(owner, access, 0, owner.size(), where);
 }
@@ -120,16 +120,16 @@ template <backend B, host_range R, access_tag A>
 }
 
 /// Refused: nobody could read the results.
-template <lendable R, access_tag A, class... Range>
+template <detail::lendable R, access_tag A, class... Range>
 void lend(const R&& /*temporary*/, A /*access*/, Range... /*range*/) {
-  static_assert(!lendable<R>, "seam: a temporary cannot be lent; give it a name");
+  static_assert(!detail::lendable<R>, "seam: a temporary cannot be lent; give it a name");
 }
 
 /// Refused: the device cannot reach ordinary memory.
 template <host_range R, access_tag A, class... Range>
-  requires(!lendable<R> && !requires(R& range) { range.get_allocator().resource(); })
+  requires(!detail::lendable<R> && !requires(R& range) { range.get_allocator().resource(); })
 void lend(R& /*container*/, A /*access*/, Range... /*range*/) {
-  static_assert(lendable<R>,
+  static_assert(detail::lendable<R>,
                 "seam: a container must use seam::allocator to be lent; or share its memory with "
                 "seam::shared_array");
 }

@@ -11,16 +11,6 @@
 
 namespace seam {
 
-/// Fills the start of a span and returns the count, which may be short; 0 is the end of the input.
-/// A reader that may block for long should take a `const pipeline_control&` too, and return 0 once
-/// that has `stop_requested()`. One that returns what has come, and never waits to fill its span,
-/// may say so with `static constexpr bool returns_early = true`. Its span then has room for several
-/// small chunks, which cross the link together.
-template <class Read, class T>
-concept chunk_reader =
-    std::is_invocable_r_v<std::size_t, Read&, std::span<T>, const pipeline_control&> ||
-    std::is_invocable_r_v<std::size_t, Read&, std::span<T>>;
-
 /// How the input of `for_each_chunk` is cut, in elements.
 struct chunk_input_options {
   std::size_t size = 0;     ///< The new elements of each chunk but the last. It must be given.
@@ -31,6 +21,13 @@ struct chunk_input_options {
 struct chunk_output_options {
   std::size_t size = 0;  ///< It must be given.
 };
+
+namespace detail {
+
+template <class Read, class T>
+concept chunk_reader =
+    std::is_invocable_r_v<std::size_t, Read&, std::span<T>, const pipeline_control&> ||
+    std::is_invocable_r_v<std::size_t, Read&, std::span<T>>;
 
 /// What `chunk_input` returns.
 template <class T, class Read>
@@ -46,10 +43,19 @@ struct chunk_sink {
   chunk_output_options options;  ///< Each step's room.
 };
 
+}  // namespace detail
+
 /// The input of `for_each_chunk`. It refers to a named `read`, and takes over a temporary one.
+///
+/// `read` fills the start of a span and returns the count, which may be short; 0 is the end of the
+/// input. A reader that may block for long should take a `const pipeline_control&` too, and return
+/// 0 once that has `stop_requested()`. One that returns what has come, and never waits to fill its
+/// span, may say so with `static constexpr bool returns_early = true`. Its span then has room for
+/// several small chunks, which cross the link together.
 /// @throws std::invalid_argument if `options.size` is 0.
-template <class T, chunk_reader<T> Read>
-[[nodiscard]] chunk_source<T, Read> chunk_input(Read&& read, const chunk_input_options& options) {
+template <class T, detail::chunk_reader<T> Read>
+[[nodiscard]] detail::chunk_source<T, Read> chunk_input(Read&& read,
+                                                        const chunk_input_options& options) {
   detail::checked_count("chunk_input's size", options.size, 1, detail::max_bytes);
   return {std::forward<Read>(read), options};
 }
@@ -58,8 +64,8 @@ template <class T, chunk_reader<T> Read>
 /// none.
 /// @throws std::invalid_argument if `options.size` is 0.
 template <class T, std::invocable<std::span<const T>> Write>
-[[nodiscard]] chunk_sink<T, Write> chunk_output(Write&& write,
-                                                const chunk_output_options& options) {
+[[nodiscard]] detail::chunk_sink<T, Write> chunk_output(Write&& write,
+                                                        const chunk_output_options& options) {
   detail::checked_count("chunk_output's size", options.size, 1, detail::max_bytes);
   return {std::forward<Write>(write), options};
 }

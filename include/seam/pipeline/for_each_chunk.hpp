@@ -77,8 +77,8 @@ std::uint64_t run_chunks(const chunk_options& options, Function& function, Reade
 /// size is used without `keep` in a short chunk.
 /// @throws what the reader, the writer, `function` or the policy throws.
 template <backend B, class T, class Read, class U, class Write, class Function>
-std::uint64_t for_each_chunk(const B& policy, chunk_source<T, Read> input,
-                             chunk_sink<U, Write> output, Function&& function,
+std::uint64_t for_each_chunk(const B& policy, detail::chunk_source<T, Read> input,
+                             detail::chunk_sink<U, Write> output, Function&& function,
                              const chunk_options& options = {}) {
   [[maybe_unused]] const auto current = detail::make_current(policy);
   const auto layout =
@@ -97,8 +97,8 @@ std::uint64_t for_each_chunk(const B& policy, chunk_source<T, Read> input,
 
 /// The same with no output, for `function(input_chunk&)`.
 template <backend B, class T, class Read, std::invocable<input_chunk<T, B>&> Function>
-std::uint64_t for_each_chunk(const B& policy, chunk_source<T, Read> input, Function&& function,
-                             const chunk_options& options = {}) {
+std::uint64_t for_each_chunk(const B& policy, detail::chunk_source<T, Read> input,
+                             Function&& function, const chunk_options& options = {}) {
   [[maybe_unused]] const auto current = detail::make_current(policy);
   const auto layout = detail::layout_of_chunks<Read>(
       policy, options, detail::chunks_per_slot<T>(input.options.size));

@@ -70,7 +70,7 @@ std::size_t run_steps(Plan& plan, Control& control, Timer& timer, Function& func
 /// repeat in the order.
 /// @throws std::out_of_range if `options.order` names no tile.
 /// @throws what `function`, a copy or the allocation of the slots throws.
-template <backend B, pipeline_array... Arrays, class Function, engine_for<B> Engine>
+template <backend B, detail::pipeline_array... Arrays, class Function, engine_for<B> Engine>
   requires(sizeof...(Arrays) > 0)
 std::size_t for_each_tile(const B& policy, const std::tuple<Arrays...>& arrays, Function&& function,
                           const pipeline_options& options, const Engine& engine) try {
@@ -105,14 +105,15 @@ std::size_t for_each_tile(const B& policy, const std::tuple<Arrays...>& arrays, 
 }
 
 /// The same with the policy's default engine.
-template <backend B, pipeline_array... Arrays, class Function>
+template <backend B, detail::pipeline_array... Arrays, class Function>
 std::size_t for_each_tile(const B& policy, const std::tuple<Arrays...>& arrays, Function&& function,
                           const pipeline_options& options = {}) {
   return for_each_tile(policy, arrays, function, options, default_engine(policy));
 }
 
 /// The same for one input and one output.
-template <backend B, pipeline_array In, pipeline_array Out, class Function, engine_for<B>... Engine>
+template <backend B, detail::pipeline_array In, detail::pipeline_array Out, class Function,
+          engine_for<B>... Engine>
 std::size_t for_each_tile(const B& policy, const In& input, const Out& output, Function&& function,
                           const pipeline_options& options = {}, const Engine&... engine) {
   return for_each_tile(policy, std::tuple{input, output}, function, options, engine...);

@@ -77,7 +77,7 @@ inline void add_report(pipeline_report& sum, const pipeline_report& part) noexce
 /// @throws std::invalid_argument if there is no policy, or if two steps would write one tile.
 /// @throws what the pipeline of one policy throws, once all have stopped. If several throw, the
 /// error handler is told of the others.
-template <class B, std::size_t Extent, pipeline_array... Arrays, class Function>
+template <class B, std::size_t Extent, detail::pipeline_array... Arrays, class Function>
   requires backend<std::remove_const_t<B>> && (sizeof...(Arrays) > 0)
 std::size_t for_each_tile(std::span<B, Extent> policies, const std::tuple<Arrays...>& arrays,
                           Function&& function, const pipeline_options& options = {}) try {
@@ -129,7 +129,8 @@ std::size_t for_each_tile(std::span<B, Extent> policies, const std::tuple<Arrays
 }
 
 /// The same for one input and one output.
-template <class B, std::size_t Extent, pipeline_array In, pipeline_array Out, class Function>
+template <class B, std::size_t Extent, detail::pipeline_array In, detail::pipeline_array Out,
+          class Function>
   requires backend<std::remove_const_t<B>>
 std::size_t for_each_tile(std::span<B, Extent> policies, const In& input, const Out& output,
                           Function&& function, const pipeline_options& options = {}) {

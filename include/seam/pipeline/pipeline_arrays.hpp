@@ -45,11 +45,15 @@ tile_output(Source&&, const tiling<Rank>&) -> tile_output<detail::source_element
 template <class Source, std::size_t Rank>
 tile_update(Source&&, const tiling<Rank>&) -> tile_update<detail::source_element_t<Source>, Rank>;
 
+namespace detail {
+
 /// A `tile_input`, a `tile_output` or a `tile_update`.
 template <class Array>
 concept pipeline_array = requires(const Array& array) {
   array.tiles();
   { Array::mode } -> std::convertible_to<access_mode>;
 };
+
+}  // namespace detail
 
 }  // namespace seam

@@ -3,7 +3,7 @@
 #include <cstddef>
 
 #include <seam/channel/detail/reusable.hpp>
-#include <seam/runtime/api_handle.hpp>
+#include <seam/runtime/detail/api_handle.hpp>
 
 namespace seam {
 
@@ -25,7 +25,7 @@ class api_allocation {
   [[nodiscard]] std::byte* get() const noexcept { return memory_.get().get(); }
 
  private:
-  using handle = api_handle<Api, std::byte*, Free>;
+  using handle = detail::api_handle<Api, std::byte*, Free>;
 
   /// A type of this class's own, so that memory from another `Allocate` is never taken.
   struct origin {

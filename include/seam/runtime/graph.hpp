@@ -14,7 +14,7 @@
 #include <seam/memory/detail/recording_list.hpp>
 #include <seam/memory/error_handler.hpp>
 #include <seam/platform/fork.hpp>
-#include <seam/runtime/api_handle.hpp>
+#include <seam/runtime/detail/api_handle.hpp>
 #include <seam/runtime/stream_api.hpp>
 
 namespace seam {
@@ -86,7 +86,7 @@ class graph {
     B policy;
     std::shared_ptr<detail::recording> loans = std::make_shared<detail::recording>();
     std::uint64_t number = 0;  // In the list of recordings.
-    api_handle<api, typename api::graph, &api::destroy_graph> work;
+    detail::api_handle<api, typename api::graph, &api::destroy_graph> work;
     detail::ticket last_launch = 0;
   };
 

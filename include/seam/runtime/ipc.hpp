@@ -6,7 +6,7 @@
 
 #include <seam/memory/buffer.hpp>
 #include <seam/memory/lend.hpp>
-#include <seam/runtime/api_handle.hpp>
+#include <seam/runtime/detail/api_handle.hpp>
 #include <seam/runtime/detail/ipc_steps.hpp>
 #include <seam/runtime/ipc_handle.hpp>
 

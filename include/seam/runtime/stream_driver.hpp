@@ -9,7 +9,7 @@
 #include <string>
 
 #include <seam/memory/detail/pattern.hpp>
-#include <seam/runtime/api_handle.hpp>
+#include <seam/runtime/detail/api_handle.hpp>
 #include <seam/runtime/detail/box_calls.hpp>
 #include <seam/runtime/detail/registrations.hpp>
 #include <seam/runtime/stream_api.hpp>

@@ -8,7 +8,7 @@
 #include <utility>
 
 #include <seam/memory/error.hpp>
-#include <seam/runtime/api_handle.hpp>
+#include <seam/runtime/detail/api_handle.hpp>
 #include <seam/runtime/detail/runtime_exit.hpp>
 #include <seam/runtime/stream_api.hpp>
 
@@ -46,7 +46,7 @@ class stream_fence {
     entry& take() {
       const std::lock_guard lock{mutex_};
       if (idle_ == nullptr) {
-        idle_ = &entries_.emplace_front(owned_event<Api>{place_, Api::create_event()});
+        idle_ = &entries_.emplace_front(detail::owned_event<Api>{place_, Api::create_event()});
       }
       entry& taken = *std::exchange(idle_, idle_->next_idle);
       taken.home = this->shared_from_this();
@@ -112,9 +112,9 @@ class stream_fence {
 
  private:
   struct entry {
-    explicit entry(owned_event<Api> made) noexcept : event{std::move(made)} {}
+    explicit entry(detail::owned_event<Api> made) noexcept : event{std::move(made)} {}
 
-    owned_event<Api> event;
+    detail::owned_event<Api> event;
     typename Api::stream stream{};  // Where it was last recorded.
     std::atomic<std::size_t> holders{0};
     std::shared_ptr<pool> home;  // Set only while held, or the pool would own itself.

@@ -7,7 +7,7 @@
 #include <utility>
 
 #include <seam/runtime/api_allocation.hpp>
-#include <seam/runtime/api_handle.hpp>
+#include <seam/runtime/detail/api_handle.hpp>
 #include <seam/runtime/stream_api.hpp>
 #include <seam/runtime/stream_fence.hpp>
 #include <seam/transfer/staging_link.hpp>
@@ -123,7 +123,7 @@ class stream_link {
   const endpoint& endpoint_;
   bool uploads_;
   std::atomic<bool> opened_{false};
-  owned_stream<Api> stream_;
+  detail::owned_stream<Api> stream_;
   std::shared_ptr<typename event::pool> events_;
 };
 

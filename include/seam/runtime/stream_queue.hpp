@@ -8,7 +8,7 @@
 #include <seam/memory/detail/recording_list.hpp>
 #include <seam/memory/error.hpp>
 #include <seam/memory/error_handler.hpp>
-#include <seam/runtime/api_handle.hpp>
+#include <seam/runtime/detail/api_handle.hpp>
 #include <seam/runtime/detail/policy_streams.hpp>
 #include <seam/runtime/detail/runtime_exit.hpp>
 #include <seam/runtime/stream_api.hpp>
@@ -247,7 +247,7 @@ class stream_queue {
     Api::follow(later, events_->record(earlier).event());
   }
 
-  [[nodiscard]] owned_stream<Api> create_stream() const {
+  [[nodiscard]] detail::owned_stream<Api> create_stream() const {
     const auto inside = enter();
     return {place_, Api::create_stream()};
   }
@@ -260,7 +260,7 @@ class stream_queue {
 
   typename Api::place place_;
   detail::policy_streams<Api> streams_;
-  owned_stream<Api> private_;
+  detail::owned_stream<Api> private_;
   std::shared_ptr<typename fence::pool> events_ = std::make_shared<typename fence::pool>(place_);
 };
 

@@ -46,7 +46,7 @@ class scratchpad {
                      std::move(engine)...)} {}
 
   /// The same over `tiled_array{source, tiles}`.
-  template <tile_source<T> Source, engine_for<B>... Engine>
+  template <detail::tile_source<T> Source, engine_for<B>... Engine>
     requires(sizeof...(Engine) <= 1)
   scratchpad(Source&& source, const tiling<Rank>& tiles, size_arg slot_count, const B& policy,
              Engine... engine)

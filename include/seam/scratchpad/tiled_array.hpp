@@ -16,16 +16,19 @@
 
 namespace seam {
 
+namespace detail {
+
 /// What tiles of `T` can be pulled from: a span or a `strided_view`, or a named container, `buffer`
 /// or `box_source`.
 template <class S, class T>
 concept tile_source =
-    (detail::is_strided_view<std::remove_cvref_t<S>> ||
+    (is_strided_view<std::remove_cvref_t<S>> ||
      (host_range<S> && std::ranges::enable_borrowed_range<std::remove_cvref_t<S>>) ||
      (std::is_lvalue_reference_v<S> && (host_range<S> || box_source<std::remove_reference_t<S>> ||
-                                        detail::is_buffer<std::remove_cvref_t<S>>))) &&
-    (std::is_same_v<T, detail::source_element_t<S>> ||
-     std::is_same_v<T, const detail::source_element_t<S>>);
+                                        is_buffer<std::remove_cvref_t<S>>))) &&
+    (std::is_same_v<T, source_element_t<S>> || std::is_same_v<T, const source_element_t<S>>);
+
+}  // namespace detail
 
 /// An array and how it is cut into tiles. It refers to the array, which must outlive its use.
 template <class T, std::size_t Rank>
@@ -38,7 +41,7 @@ class tiled_array {
 
   /// Under `boundary::constant`, the halo holds zero bytes beyond the array.
   /// @throws std::invalid_argument if `source` does not have the tiling's size, or on overflow.
-  template <tile_source<T> Source>
+  template <detail::tile_source<T> Source>
   tiled_array(Source&& source, const tiling<Rank>& tiles) : tiles_{tiles} {
     (void)detail::checked_product(tiles.slot_size(), sizeof(T));
     if constexpr (detail::is_strided_view<std::remove_cvref_t<Source>>) {
@@ -60,7 +63,7 @@ class tiled_array {
 
   /// Under `boundary::constant`, the halo holds `constant` beyond the array.
   /// @throws std::invalid_argument if `source` does not have the tiling's size, or on overflow.
-  template <tile_source<T> Source>
+  template <detail::tile_source<T> Source>
   tiled_array(Source&& source, const tiling<Rank>& tiles, const std::type_identity_t<T>& constant)
       : tiled_array{std::forward<Source>(source), tiles} {
     std::memcpy(constant_.data(), &constant, sizeof(T));

@@ -9,12 +9,16 @@
 
 namespace seam {
 
+namespace detail {
+
 /// The highest rank that an array and its tiles can have.
 inline constexpr std::size_t max_rank = 4;
 
+}  // namespace detail
+
 /// A position or a size with one value per dimension, the slowest dimension first.
 template <std::size_t Rank>
-  requires(Rank >= 1 && Rank <= max_rank)
+  requires(Rank >= 1 && Rank <= detail::max_rank)
 class coordinates {
  public:
   /// Zero in every dimension.

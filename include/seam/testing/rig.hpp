@@ -18,6 +18,8 @@ namespace seam::testing {
 template <class Rig>
 concept conformance_rig = std::default_initializable<Rig> && backend<decltype(Rig::policy)>;
 
+namespace detail {
+
 /// The type of a rig's policy.
 template <class Rig>
 using policy_t = decltype(Rig::policy);
@@ -26,13 +28,6 @@ using policy_t = decltype(Rig::policy);
 template <class Rig>
 concept has_queue = requires(Rig& rig) { rig.hold(); };
 
-/// The same rig, with an adaptor on its policy.
-template <class Rig, template <class> class Adaptor>
-struct adapted : Rig {
-  /// The adaptor, over the policy of `Rig`.
-  Adaptor<policy_t<Rig>> policy{Rig::policy};
-};
-
 /// Lends `data`, or a range of it, and adds `amount` to each element with the rig's kernel. Throws
 /// what `lend` and the rig throw.
 template <class Rig, class Data, class... Range>
@@ -40,5 +35,14 @@ void add_to(Rig& rig, Data& data, int amount, Range... range) {
   const auto loan = lend(data, read_write, range...);
   rig.add(loan, loan, amount);
 }
+
+}  // namespace detail
+
+/// The same rig, with an adaptor on its policy.
+template <class Rig, template <class> class Adaptor>
+struct adapted : Rig {
+  /// The adaptor, over the policy of `Rig`.
+  Adaptor<detail::policy_t<Rig>> policy{Rig::policy};
+};
 
 }  // namespace seam::testing

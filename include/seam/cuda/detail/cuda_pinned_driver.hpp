@@ -12,7 +12,7 @@
 #include <seam/cuda/cuda_api.hpp>
 #include <seam/cuda/detail/check.hpp>
 #include <seam/runtime/api_allocation.hpp>
-#include <seam/runtime/api_handle.hpp>
+#include <seam/runtime/detail/api_handle.hpp>
 #include <seam/runtime/detail/pinned_channel.hpp>
 #include <seam/runtime/detail/registrations.hpp>
 #include <seam/runtime/detail/replicating_driver.hpp>

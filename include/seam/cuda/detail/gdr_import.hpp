@@ -8,7 +8,7 @@
 #include <seam/cuda/detail/check.hpp>
 #include <seam/cuda/detail/vulkan_memory.hpp>
 #include <seam/platform/files.hpp>
-#include <seam/runtime/api_handle.hpp>
+#include <seam/runtime/detail/api_handle.hpp>
 
 namespace seam::detail {
 

@@ -12,7 +12,7 @@
 #include <seam/hip/detail/compile.hpp>
 #include <seam/hip/detail/kernel_source.hpp>
 #include <seam/hip/hip_api.hpp>
-#include <seam/runtime/api_handle.hpp>
+#include <seam/runtime/detail/api_handle.hpp>
 #include <seam/shape/box_copy.hpp>
 #include <seam/shape/size.hpp>
 

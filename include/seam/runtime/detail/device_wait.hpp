@@ -2,7 +2,7 @@
 
 #include <cstddef>
 
-#include <seam/runtime/api_handle.hpp>
+#include <seam/runtime/detail/api_handle.hpp>
 
 namespace seam::detail {
 

@@ -6,7 +6,7 @@
 #include <string>
 
 #include <seam/memory/error.hpp>
-#include <seam/runtime/api_handle.hpp>
+#include <seam/runtime/detail/api_handle.hpp>
 #include <seam/runtime/ipc_handle.hpp>
 #include <seam/shape/size.hpp>
 

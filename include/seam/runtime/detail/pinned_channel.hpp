@@ -7,7 +7,7 @@
 #include <seam/channel/detail/channel_memory.hpp>
 #include <seam/channel/detail/release_hold.hpp>
 #include <seam/runtime/api_allocation.hpp>
-#include <seam/runtime/api_handle.hpp>
+#include <seam/runtime/detail/api_handle.hpp>
 #include <seam/runtime/detail/runtime_exit.hpp>
 
 namespace seam::detail {

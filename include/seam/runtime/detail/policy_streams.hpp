@@ -7,7 +7,7 @@
 #include <mutex>
 #include <optional>
 
-#include <seam/runtime/api_handle.hpp>
+#include <seam/runtime/detail/api_handle.hpp>
 #include <seam/runtime/detail/default_streams.hpp>
 #include <seam/runtime/stream_api.hpp>
 

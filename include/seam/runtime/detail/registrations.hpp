@@ -12,7 +12,7 @@
 #include <seam/channel/detail/release_hold.hpp>
 #include <seam/platform/fork.hpp>
 #include <seam/platform/process_wide.hpp>
-#include <seam/runtime/api_handle.hpp>
+#include <seam/runtime/detail/api_handle.hpp>
 #include <seam/shape/size.hpp>
 
 // The runtimes do not count registrations: the first `unregister` unpins the memory for everybody.

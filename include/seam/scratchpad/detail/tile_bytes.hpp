@@ -59,8 +59,8 @@ struct tile_run {
 template <std::size_t Rank>
 tile_run tiles_covering(const array_bytes& array, const coordinates<Rank>& strides,
                         const tiling<Rank>& tiles, const array_bytes& part) noexcept {
-  const auto band_of = [&](std::uint64_t byte) {
-    const std::size_t row = std::min((byte - array.begin) / strides[0], tiles.extents()[0] - 1);
+  const auto band_of = [&](std::uint64_t place) {
+    const std::size_t row = std::min((place - array.begin) / strides[0], tiles.extents()[0] - 1);
     return row / tiles.tile_extents()[0];
   };
   const std::size_t band = tiles.count() / tiles.grid()[0];

@@ -9,9 +9,9 @@
 
 #include <catch2/catch_test_macros.hpp>
 
+#include <seam/testing/detail/sample_data.hpp>
+#include <seam/testing/detail/stall.hpp>
 #include <seam/testing/rig.hpp>
-#include <seam/testing/sample_data.hpp>
-#include <seam/testing/stall.hpp>
 
 namespace seam::testing::detail {
 

@@ -7,8 +7,8 @@
 
 #include <catch2/catch_test_macros.hpp>
 
+#include <seam/testing/detail/sample_data.hpp>
 #include <seam/testing/rig.hpp>
-#include <seam/testing/sample_data.hpp>
 
 namespace seam::testing::detail {
 

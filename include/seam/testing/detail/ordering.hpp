@@ -12,9 +12,9 @@
 
 #include <catch2/catch_test_macros.hpp>
 
+#include <seam/testing/detail/sample_data.hpp>
+#include <seam/testing/detail/stall.hpp>
 #include <seam/testing/rig.hpp>
-#include <seam/testing/sample_data.hpp>
-#include <seam/testing/stall.hpp>
 
 // A runtime that loads a kernel at its first launch may wait for the queue to do so, which is why
 // these tests launch once before they stall it.

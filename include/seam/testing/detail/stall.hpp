@@ -8,7 +8,7 @@
 #include <thread>
 #include <utility>
 
-namespace seam::testing {
+namespace seam::testing::detail {
 
 /// Keeps a queue stalled until `end`, or until a time limit, so that a wrong wait fails a test and
 /// does not hang it.
@@ -52,4 +52,4 @@ class stall {
   std::thread timer_;
 };
 
-}  // namespace seam::testing
+}  // namespace seam::testing::detail

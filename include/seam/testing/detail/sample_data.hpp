@@ -8,7 +8,7 @@
 #include <seam/seam.hpp>
 
 // Arrays of `int` for tests. Each function throws what its allocation or its map throws.
-namespace seam::testing {
+namespace seam::testing::detail {
 
 /// `count` consecutive numbers, starting at `first`.
 inline std::vector<int> counting(std::size_t count, int first = 0) {
@@ -63,4 +63,4 @@ vector<int, B> counting_vector(std::size_t count, const B& policy) {
   return data;
 }
 
-}  // namespace seam::testing
+}  // namespace seam::testing::detail

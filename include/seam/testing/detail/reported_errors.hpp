@@ -7,7 +7,7 @@
 
 #include <seam/memory/error_handler.hpp>
 
-namespace seam::testing {
+namespace seam::testing::detail {
 
 /// Collects what reaches the error handler while it lives.
 class reported_errors {
@@ -34,4 +34,4 @@ class reported_errors {
   error_handler previous_;
 };
 
-}  // namespace seam::testing
+}  // namespace seam::testing::detail

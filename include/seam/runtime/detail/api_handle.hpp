@@ -9,7 +9,7 @@
 #include <seam/runtime/detail/runtime_exit.hpp>
 #include <seam/runtime/stream_api.hpp>
 
-namespace seam {
+namespace seam::detail {
 
 /// Owns a handle of a `stream_api`. Any thread may destroy it: the release runs with the handle's
 /// own device and context current. A release that `WaitsForDevice` is held back while any
@@ -37,7 +37,7 @@ class api_handle {
   ~api_handle() {
     if (handle_ == nullptr) return;
     if constexpr (WaitsForDevice) {
-      detail::release_or_hold([place = place_, handle = handle_] { release(place, handle); });
+      release_or_hold([place = place_, handle = handle_] { release(place, handle); });
     } else {
       release(place_, handle_);
     }
@@ -48,11 +48,11 @@ class api_handle {
 
  private:
   static void release(const typename Api::place& place, Handle handle) noexcept {
-    if (detail::runtimes_closed()) return;
+    if (runtimes_closed()) return;
     // A release outside its scope usually works, and never does worse than a leak.
     std::optional<typename Api::scope> scope;
-    detail::insist_on([&] { scope.emplace(place); });
-    detail::report_failure_of([&] { Release(handle); });
+    insist_on([&] { scope.emplace(place); });
+    report_failure_of([&] { Release(handle); });
   }
 
   typename Api::place place_{};
@@ -65,17 +65,10 @@ using owned_stream = api_handle<Api, typename Api::stream, &Api::destroy_stream>
 /// An event that is destroyed with this.
 template <class Api>
 using owned_event = api_handle<Api, typename Api::event, &Api::destroy_event>;
-/// Existing device or managed memory that is freed with this. To allocate, use `api_allocation`,
-/// whose memory can be used again beside a channel.
-template <class Api>
-using owned_device_memory = api_handle<Api, std::byte*, &Api::free_device, true>;
-/// Existing pinned memory that is freed with this.
-template <class Api>
-using owned_pinned_memory = api_handle<Api, std::byte*, &Api::free_pinned, true>;
 
 /// Existing host memory that stays pinned until this is destroyed. That waits for the device too,
 /// but cannot be held back: the user may free the memory next, and reuse its address.
 template <class Api>
 using host_registration = api_handle<Api, std::byte*, &Api::unregister_host>;
 
-}  // namespace seam
+}  // namespace seam::detail
