@@ -37,7 +37,7 @@
 
 #if defined(__linux__)
 #include <seam/io/descriptor_streams.hpp>
-#include <seam/io/file_copy.hpp>
+#include <seam/io/file_array.hpp>
 #else
 #include <seam/io/without_files.hpp>
 #endif

@@ -29,7 +29,7 @@ TEST_CASE("the ownership table answers as a list of all claims does", "[guard]")
     const bool refused = std::ranges::any_of(
         held, [&](const auto& each) { return wanted.conflicts_with(each.second, splittable); });
     try {
-      const detail::ticket after = table.work_before(wanted, splittable, false).value();
+      const detail::ticket after = table.work_before(wanted, splittable).value();
       wrong += refused || std::ranges::any_of(pending, [&](const claim& each) {
                  return wanted.conflicts_with(each, splittable) && each.work > after;
                });

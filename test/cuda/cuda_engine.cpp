@@ -29,23 +29,20 @@ TEST_CASE("at most two threads write a file at a time", "[engine]") {
   seam::copy(in, data);
 
   struct slow_file {
-    mutable bytes contents;
-    mutable std::atomic<int> writers{0};
-    mutable std::atomic<bool> crowded{false};
-  } const file{bytes(in.size())};
-  const auto write = [](const void* object, std::size_t offset, std::span<const std::byte> part) {
-    const auto& to = *static_cast<const slow_file*>(object);
+    bytes contents;
+    std::atomic<int> writers{0};
+    std::atomic<bool> crowded{false};
+  } file{bytes(in.size())};
+  const auto write = [](void* object, const strided_box& box, const std::byte* first) {
+    auto& to = *static_cast<slow_file*>(object);
     if (++to.writers > 2) to.crowded = true;
     std::this_thread::sleep_for(std::chrono::milliseconds{1});
-    std::memcpy(to.contents.data() + offset, part.data(), part.size());
+    std::memcpy(to.contents.data() + box.array_offset, first, box.row_bytes);
     --to.writers;
   };
-  pending_copy pending;
-  detail::start_copy(
-      detail::internals::begin(pending), detail::operand_of(data),
-      detail::outside_bytes<std::byte>{&file, in.size(), write}, [](auto&, auto&) {},
-      source_site::here());
-  pending.wait();
+  const detail::host_part target{{.object = &file, .write = write, .stageable = true},
+                                 {in.size(), 1}};
+  detail::run_copy(detail::end_of(data), target, {});
   CHECK(same(file.contents, in));
   CHECK_FALSE(file.crowded);
 }

@@ -61,6 +61,22 @@ TEST_CASE("messages of any size are joined into elements") {
   CHECK(bool{sockets.got == values});
 }
 
+TEST_CASE("a reader that ends within a message reports the rest as lost") {
+  const two_ends sockets{SOCK_SEQPACKET};
+  const std::vector<int> values = counting(10);
+  sockets.send(std::as_bytes(std::span{values}));
+  const reported_errors reported;
+  std::vector<int> header(2);
+  CHECK(read_from{sockets.ends[0]}(std::span{header}) == 2);
+  CHECK_THAT(reported_errors::take(), ContainsSubstring("32 bytes of a message"));
+}
+
+TEST_CASE("a datagram socket with no address and no peer is refused") {
+  two_ends unbound;
+  unbound.ends[0] = ::socket(GENERATE(AF_UNIX, AF_INET), SOCK_DGRAM, 0);
+  CHECK_THROWS_WITH(unbound.read_all(), ContainsSubstring("bind or connect"));
+}
+
 TEST_CASE("an empty message is not taken for the end") {
   const int type = GENERATE(SOCK_SEQPACKET, SOCK_DGRAM);
   two_ends sockets{type};

@@ -52,13 +52,14 @@ TEST_CASE_METHOD(old_file, "a file that only a copy holds appears when that is w
   slow = false;
 }
 
-TEST_CASE_METHOD(old_file, "close does not name a file that a copy has yet to write") {
+TEST_CASE_METHOD(old_file, "close waits for a copy that has yet to write") {
   const auto file = file_array<char>::create(path, 3, {.replace = true});
-  const detail::file_write pending{detail::internals::of(file)};
-  pending.move(0, std::as_bytes(std::span{"ne", 2}));
-  CHECK_THROWS_WITH(file.close(), ContainsSubstring("still pending"));
-  CHECK(text() == "old");
-  pending.move(2, std::as_bytes(std::span{"w", 1}));
+  const temporary_folder other;
+  other.write("source", "new");
+  std::atomic<bool> slow{true};
+  const odd_file_system system{{.reads_wait_while = &slow}};
+  const pending_copy save = copy_async(file_array<const char>{other.path("source")}, file);
+  const stall disk{[&] { slow = false; }, stall::briefly};
   file.close();
   CHECK(text() == "new");
 }

@@ -12,6 +12,7 @@
 #include <seam/io/detail/file_bytes.hpp>
 #include <seam/memory/detail/array_watch.hpp>
 #include <seam/memory/error.hpp>
+#include <seam/memory/error_handler.hpp>
 #include <seam/platform/streams.hpp>
 
 namespace seam {
@@ -33,10 +34,11 @@ struct never_stopped {
               " after " + std::to_string(offset) + " bytes: " + cause};
 }
 
-/// Announces a use of the file behind a descriptor while the result lives. Without pads, that makes
-/// no system call.
-inline announced_access announce_file(int descriptor, access_mode mode) noexcept {
-  return {array_watch::any() ? file_bytes(facts_of(descriptor)) : array_bytes{}, mode};
+/// Announces a use of the file behind a descriptor while the result lives. Without pads or pending
+/// copies, that makes no system call.
+inline announced_access announce_file(int descriptor, access_mode mode) {
+  return {array_watch::any() || copies().any() ? file_bytes(facts_of(descriptor)) : array_bytes{},
+          mode};
 }
 
 }  // namespace detail
@@ -51,6 +53,25 @@ class read_from {
 
   /// The descriptor stays the caller's.
   explicit read_from(int descriptor) noexcept : descriptor_{descriptor} {}
+  /// Both then have the rest of the last message.
+  read_from(const read_from& other) = default;
+  /// Takes over the rest of the last message.
+  read_from(read_from&& other) noexcept = default;
+  /// As the copy constructor.
+  read_from& operator=(const read_from& other) = default;
+  /// As the move constructor.
+  read_from& operator=(read_from&& other) noexcept = default;
+
+  /// The socket cannot take the rest of a message back, so the error handler is told of its loss. A
+  /// reader that can be stopped, as a pipeline's, drops it with all else that was read ahead.
+  ~read_from() {
+    if (held_.empty() || ended_ || stoppable_ || kind_ == detail::input_kind::bytes) return;
+    detail::report_failure_of([this] {
+      throw error{"a read_from ended with " + std::to_string(held_.size() - taken_) +
+                  " bytes of a message from descriptor " + std::to_string(descriptor_) +
+                  " unread, which are lost; give it a name, and use it for the next read too"};
+    });
+  }
 
   /// Waits for at least one element, and returns the number that have come; 0 at the end of the
   /// input, or within 50 ms of a request to stop. `stop` is a `pipeline_control` or a
@@ -63,6 +84,7 @@ class read_from {
     const std::span<std::byte> room = std::as_writable_bytes(into);
     if (room.empty()) return 0;
     if (!kind_) examine();
+    stoppable_ = !std::same_as<Stop, detail::never_stopped>;
     const auto reading = detail::announce_file(descriptor_, access_mode::read_only);
     const detail::announced_access writing{detail::host_bytes(room), access_mode::overwrite};
     std::size_t done = take_held(room);
@@ -83,13 +105,15 @@ class read_from {
   }
 
  private:
-  /// `poll` would wait for ever on these two, where `read` fails.
+  /// `poll` would wait for ever on these, where `read` fails.
   void examine() {
     kind_ = detail::input_kind_of(descriptor_);
     if (kind_ == detail::input_kind::not_readable) {
       fail("it is not open for reading; of a pipe's two ends, pass the first");
     } else if (kind_ == detail::input_kind::listening_socket) {
       fail("it is a listening socket; pass the descriptor that accept() returns");
+    } else if (kind_ == detail::input_kind::unreachable_socket) {
+      fail("it is a socket that nobody can send to; bind or connect it first");
     }
   }
 
@@ -142,6 +166,7 @@ class read_from {
   std::string held_;  // The rest of a message, or the start of an element whose rest has not come.
   std::size_t taken_ = 0;  // How much of that has been returned.
   bool ended_ = false;
+  bool stoppable_ = false;
   std::string failure_;
 };
 
@@ -156,7 +181,8 @@ class write_to {
   template <class T>
   void operator()(std::span<T> from) {
     const auto writing = detail::announce_file(descriptor_, access_mode::overwrite);
-    detail::before_access(detail::host_bytes(std::as_bytes(from)), access_mode::read_only);
+    const detail::announced_access reading{detail::host_bytes(std::as_bytes(from)),
+                                           access_mode::read_only};
     for (std::span<const std::byte> rest = std::as_bytes(from); !rest.empty();) {
       const detail::io_result wrote = detail::write_some(descriptor_, rest);
       if (wrote.error == EAGAIN) {

@@ -2,21 +2,23 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <exception>
 #include <memory>
 #include <string>
 #include <type_traits>
 #include <utility>
 
-#include <seam/io/detail/file_part.hpp>
+#include <seam/io/detail/file_bytes.hpp>
+#include <seam/io/detail/file_rows.hpp>
 #include <seam/io/detail/open_file.hpp>
 #include <seam/io/file_route.hpp>
 #include <seam/memory/detail/array_watch.hpp>
 #include <seam/memory/detail/internals.hpp>
 #include <seam/platform/fork.hpp>
 #include <seam/shape/box.hpp>
+#include <seam/shape/detail/box_shape.hpp>
 #include <seam/shape/size.hpp>
 #include <seam/shape/strided_box.hpp>
-#include <seam/transfer/transfer.hpp>
 
 namespace seam {
 
@@ -31,22 +33,27 @@ struct file_create_options {
   file_route route = file_route::cached;
 };
 
+template <class T>
+class file_array;
+
 /// A `box` of a `file_array`, for `copy` and `copy_async`. It keeps the file open.
 template <class T>
 class file_box {
  public:
-  using element_type = T;  ///< `const` if the file may only be read.
+  using element_type = T;             ///< `const` if the file may only be read.
+  using source_type = file_array<T>;  ///< What it is a box of.
 
   /// The number of elements in the box.
-  [[nodiscard]] std::size_t size() const noexcept { return part_.shape.size(); }
+  [[nodiscard]] std::size_t size() const noexcept { return part_.second.size(); }
 
  private:
   friend detail::internals;
 
-  explicit file_box(detail::file_part part) noexcept : part_{std::move(part)} {}
-  [[nodiscard]] detail::file_part internal() const noexcept { return part_; }
+  file_box(const file_array<T>& array, const detail::box_shape& shape) noexcept
+      : part_{array, shape} {}
+  [[nodiscard]] const auto& internal() const noexcept { return part_; }
 
-  detail::file_part part_;
+  std::pair<file_array<T>, detail::box_shape> part_;
 };
 
 /// An array in a file, with the elements' own bytes: a source or a target of copies, scratchpads
@@ -122,7 +129,7 @@ class file_array {
   /// file is dropped instead if an exception ends that handle, or the one that `create` returned,
   /// or if a copy, a push or a pipeline into it has failed.
   ~file_array() {
-    if (original_ && file_->unwinding()) note_interruption();
+    if (original_ && file_->unwinding()) note_failure(false);
   }
 
   /// The number of elements.
@@ -146,8 +153,8 @@ class file_array {
   /// @throws std::invalid_argument if the box's array has another size; std::out_of_range
   template <std::size_t Rank>
   [[nodiscard]] file_box<T> slice(const box<Rank>& shape) const {
-    return detail::internals::make<file_box<T>>(
-        detail::file_part{file_, offset_, {shape, count_, sizeof(T)}});
+    return detail::internals::make<file_box<T>>(*this,
+                                                detail::box_shape::of(shape, count_, sizeof(T)));
   }
 
   /// The bytes of the file before this array, such as the `offset` that `create` left free.
@@ -156,23 +163,25 @@ class file_array {
     return detail::internals::make<bytes>(file_, std::size_t{0}, offset_);
   }
 
-  /// Waits until what was written, and the file's name, are on the disk. A created file does not
-  /// appear yet, but closing it then waits for its name and for any later writes.
+  /// Waits until what was written or is being written, and the file's name, are on the disk. A
+  /// created file does not appear yet, but closing it then waits for its name and for any later
+  /// writes.
   /// @throws error if that fails, or if any write to the file has failed.
   void sync() const
     requires(!std::is_const_v<T>)
   {
-    wait_for_pushes();
+    const detail::announced_access all{detail::file_bytes(file_->facts()), access_mode::read_only};
     file_->sync();
   }
 
-  /// Closes the file for all its handles, whose further use throws, and gives a created file its
-  /// name. It waits for the disk only after a `sync`.
+  /// Waits for the file's pending copies, closes it for all its handles, whose further use throws,
+  /// and gives a created file its name. It waits for the disk only after a `sync`.
   /// @throws error if that fails, or if any write to the file has failed. A created file is then
-  /// dropped, unless the reason is a copy that is still pending.
+  /// dropped.
   void close() const {
-    wait_for_pushes();
-    file_->close();
+    const std::exception_ptr of_copy = finish_copies();
+    const std::exception_ptr of_close = detail::failure_of([this] { file_->close(); });
+    if (of_copy || of_close) std::rethrow_exception(of_copy ? of_copy : of_close);
   }
 
   /// Closes a created file for all its handles and drops it. After `close` it does nothing.
@@ -180,6 +189,7 @@ class file_array {
   void discard() const
     requires(!std::is_const_v<T>)
   {
+    static_cast<void>(finish_copies());  // Their failures no longer matter.
     file_->discard();
   }
 
@@ -194,11 +204,13 @@ class file_array {
     detail::write_rows(*file_, offset_, box, first);
   }
 
-  [[nodiscard]] detail::file_range range_in_file() const noexcept {
-    return {file_->facts().device, file_->facts().inode, offset_, offset_ + size_bytes()};
+  [[nodiscard]] detail::array_bytes bytes_in_file() const noexcept {
+    return detail::file_bytes(file_->facts(), offset_, offset_ + size_bytes());
   }
 
-  void note_interruption() const noexcept { file_->progress().interrupted = true; }
+  void note_failure(bool spoiled) const noexcept {
+    (spoiled ? file_->progress().write_failed : file_->progress().interrupted) = true;
+  }
   /// @endcond
 
  private:
@@ -213,12 +225,14 @@ class file_array {
     return detail::make_shared_in_process<detail::open_file>(path, purpose, route);
   }
 
-  void wait_for_pushes() const noexcept {
-    detail::before_access(detail::file_bytes(file_->facts()), access_mode::read_only);
-  }
-
-  [[nodiscard]] detail::file_part internal() const noexcept {
-    return {file_, offset_, {count_, sizeof(T)}};
+  /// Waits for all that reads or writes the file, and returns the first failure of a write.
+  [[nodiscard]] std::exception_ptr finish_copies() const noexcept {
+    const detail::array_bytes all = detail::file_bytes(file_->facts());
+    const std::exception_ptr failure =
+        detail::failure_of([&] { detail::follow_copies(all, access_mode::read_write); });
+    detail::copies().part_with(all, nullptr);  // Those behind the one that failed.
+    detail::wait_for_pads(all, access_mode::read_only);
+    return failure;
   }
 
   std::shared_ptr<detail::open_file> file_;

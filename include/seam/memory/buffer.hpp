@@ -9,13 +9,13 @@
 
 #include <seam/memory/access.hpp>
 #include <seam/memory/detail/block_handle.hpp>
+#include <seam/memory/detail/copy_claim.hpp>
 #include <seam/memory/detail/map_claim.hpp>
 #include <seam/memory/detail/other_data.hpp>
 #include <seam/memory/device_slice.hpp>
 #include <seam/memory/host_range.hpp>
 #include <seam/memory/mapped_span.hpp>
 #include <seam/memory/pending_map.hpp>
-#include <seam/transfer/detail/region_copy.hpp>
 
 namespace seam {
 
@@ -64,7 +64,13 @@ class buffer {
   buffer(detail::from_range_t /*tag*/, R&& elements, const B& from,
          source_site where = source_site::here())
       : buffer{std::size(elements), from, where} {
-    if (!empty()) detail::copy_bytes(std::as_bytes(detail::as_span(elements)), internal(), where);
+    if (empty()) return;
+    const auto bytes = std::as_bytes(detail::as_span(elements));
+    const detail::announced_access reading{detail::host_bytes(bytes), access_mode::read_only};
+    detail::copy_claim target{internal(), access_mode::overwrite, detail::claim_kind::host_copy,
+                              where};
+    target.write(0, bytes);
+    target.finish();
   }
 
   /// A buffer over device memory that stays the caller's, and must outlive it and its guards.

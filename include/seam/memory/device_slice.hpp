@@ -18,14 +18,14 @@ struct region {
   block<D>* target = nullptr;
   std::size_t offset = 0;
   std::size_t bytes = 0;
-  bool lent = false;  // Part of a loan, whose claim covers it.
-  bool idle = false;  // Covered by the claim of an asynchronous copy whose turn has come.
+  bool lent = false;             // Part of a loan, whose claim covers it.
+  bool already_claimed = false;  // By an asynchronous copy, and all earlier work on it is over.
 
   template <class T>
   [[nodiscard]] region part(std::size_t first, std::size_t count) const {
     check_range(first, count, bytes / sizeof(T));
     if (count == 0) return {};
-    return {target, offset + first * sizeof(T), count * sizeof(T), lent, idle};
+    return {target, offset + first * sizeof(T), count * sizeof(T), lent, already_claimed};
   }
 
   [[nodiscard]] handover change(access_mode mode, source_site where) const noexcept {
@@ -42,6 +42,13 @@ struct device_part {
   /// From the first of them to the last. It is what a copy claims.
   [[nodiscard]] region<D> span() const {
     return range.template part<std::byte>(shape.begin(), shape.end() - shape.begin());
+  }
+
+  /// The same while the caller holds a claim that covers it, as a loan would.
+  [[nodiscard]] device_part under_claim() const noexcept {
+    device_part covered = *this;
+    covered.range.lent = true;
+    return covered;
   }
 };
 
@@ -64,7 +71,7 @@ class box_slice {
 
   template <std::size_t Rank>
   box_slice(const detail::region<detail::driver_of<B>>& array, const box<Rank>& shape)
-      : part_{array, {shape, array.bytes / sizeof(T), sizeof(T)}} {}
+      : part_{array, detail::box_shape::of(shape, array.bytes / sizeof(T), sizeof(T))} {}
 
   [[nodiscard]] const part& internal() const noexcept { return part_; }
 

@@ -44,8 +44,6 @@ namespace seam {
 /// | `copy_end(memory)` | A value that names the memory and its queue, and has an `offset`. |
 /// | `route(to, from)` | The `route_info` between two such values; one of them is this driver's. |
 /// | `copy_boxes(to, from, boxes)` | Enqueues `box_copy`s between them, in both queues' order. |
-/// | `can_start_copy(host)` | Whether the staging engine takes a `copy_async` of that range. |
-/// | `start_copy(end, host, fence)` | Starts it. `stream_driver` has both. |
 /// | `single_threaded()` | True if seam's own threads must not call the driver. |
 /// | `copy(to, offset, from, offset, bytes)` | Enqueues a copy on the device. |
 /// | `fill(memory, offset, bytes, pattern)` | Enqueues a fill with a pattern of any length. |

@@ -1,58 +1,69 @@
 #pragma once
 
+#include <chrono>
 #include <cstddef>
-#include <exception>
 #include <memory>
 #include <optional>
 #include <span>
 #include <stdexcept>
 #include <utility>
 
-#include <seam/memory/detail/background_work.hpp>
 #include <seam/memory/detail/map_claim.hpp>
 #include <seam/memory/detail/other_data.hpp>
+#include <seam/memory/detail/pending_job.hpp>
+#include <seam/memory/detail/time_limit.hpp>
 #include <seam/memory/device_slice.hpp>
 #include <seam/memory/mapped_span.hpp>
-#include <seam/platform/fork.hpp>
 
 namespace seam {
 
 namespace detail {
 
-/// The state of one `map_async`.
+/// The claim of one `map_async`, and then its result.
 struct map_in_flight {
-  ~map_in_flight() {
-    if (!work) return;
-    if (const std::exception_ptr failure = work->wait()) report(failure);
-  }
-
+  claimed_map claimed;
   std::optional<mapping> result;
-  std::unique_ptr<background_work> work;
 };
 
 template <driver D>
-std::shared_ptr<map_in_flight> start_map(block<D>& target, const handover& change) {
-  using traits = driver_traits<D>;
-  D& device = target.owner.driver;
-  traits::admit(device, target.memory, side::host, change.mode);
-  traits::check_queue(device);
-  auto state = make_shared_in_process<map_in_flight>();
-  earlier_copies earlier;
-  claimed_map map = claim_map(target, change, false, claim_kind::map, &earlier);
-  try {
-    target.owner.line.mark(map.work);
-    const bool here = traits::single_threaded(device) || (traits::transparent && earlier.empty());
-    state->work = std::make_unique<thread_work>(
-        [&target, &result = state->result, map, earlier = std::move(earlier)]() mutable {
-          result = complete_map(target, map, [&] { return earlier.wait(), true; });
-          hide_other_data(target, map.change, result->address);
-        },
-        here);
-  } catch (...) {
-    let_go(target, map.id, 0, block_lock{target.mutex});
-    throw;
+class map_job final : public copy_job {
+ public:
+  map_job(block<D>& target, map_in_flight& map) noexcept : target_{target}, map_{map} {}
+
+ private:
+  void run() override {
+    map_.result = complete_map(target_, map_.claimed);
+    hide_other_data(target_, map_.claimed.change, map_.result->address);
   }
-  return state;
+
+  block<D>& target_;
+  map_in_flight& map_;
+};
+
+template <driver D>
+pending_job start_map(block<D>& target, const handover& change, map_in_flight& map) {
+  using traits = driver_traits<D>;
+  domain<D>& owner = target.owner;
+  traits::admit(owner.driver, target.memory, side::host, change.mode);
+  traits::check_queue(owner.driver);
+  refuse_if_recorded(&target, change);
+  wait_for_pads(bytes_in(target, change), change.mode);
+  const claim wanted = map_claim_for(change, claim_kind::map);
+  const auto job = make_job<map_job<D>>(target, map);
+  job->is_followed = false;
+  job->uses[0] = use_of(target, wanted);
+  {
+    const block_lock lock{target.mutex};
+    map.claimed = hold_map(target, wanted, work_before(target, wanted).value_or(0), false);
+    job->follow(owner.line, map.claimed.work);
+    owner.keep_workers(copies().enter(*job));
+  }
+  const bool here =
+      traits::single_threaded(owner.driver) || (traits::transparent && !job->has_predecessors());
+  job->runner = here ? run_by::caller : run_by::worker;
+  copies().release(*job);
+  if (here) copies().wait(*job);
+  return pending_job{job};
 }
 
 }  // namespace detail
@@ -64,12 +75,12 @@ class pending_map {
   /// Holds nothing.
   pending_map() = default;
   /// Takes over; `other` then holds nothing.
-  pending_map(pending_map&& other) noexcept
-      : state_{std::move(other.state_)}, size_{std::exchange(other.size_, std::nullopt)} {}
+  pending_map(pending_map&& other) noexcept { *this = std::move(other); }
 
   /// Ends this map as the destructor does, and takes over the other.
   pending_map& operator=(pending_map&& other) noexcept {
-    state_ = std::move(other.state_);
+    job_ = std::move(other.job_);
+    map_ = std::move(other.map_);
     size_ = std::exchange(other.size_, std::nullopt);
     return *this;
   }
@@ -80,22 +91,36 @@ class pending_map {
   /// Whether `get` may still be called.
   [[nodiscard]] bool valid() const noexcept { return size_.has_value(); }
 
-  /// Whether `get` would return without waiting.
-  [[nodiscard]] bool ready() const noexcept { return !state_ || state_->work->done(); }
+  /// Whether `wait` and `get` would return, or throw, at once.
+  [[nodiscard]] bool ready() const noexcept { return job_.ready_by({}); }
 
-  /// Waits for the map and returns it, once. If it throws, nothing is held.
-  /// @throws std::invalid_argument unless `valid()`; error if the driver or earlier work failed.
+  /// Waits until the data is there. If it throws, this holds nothing afterwards.
+  /// @throws error if the driver or earlier work failed.
+  void wait() try { job_.wait(); } catch (...) {
+    *this = {};
+    throw;
+  }
+
+  /// Like `wait`, but returns false if the data is not there within `limit`.
+  template <class Rep, class Period>
+  [[nodiscard]] bool wait_for(const std::chrono::duration<Rep, Period>& limit) {
+    if (!job_.ready_by(detail::deadline_after(limit))) return false;
+    wait();
+    return true;
+  }
+
+  /// Waits for the map and returns it, once.
+  /// @throws std::invalid_argument unless `valid()`; what `wait` throws.
   [[nodiscard]] mapped_span<T> get() {
     if (!valid())
       throw std::invalid_argument{"this pending_map is empty; get() gives its map once"};
-    const std::size_t count = *std::exchange(size_, std::nullopt);
-    const auto state = std::move(state_);
-    if (!state) return {};
-    const auto work = std::move(state->work);
-    if (const std::exception_ptr failure = work->wait()) std::rethrow_exception(failure);
+    wait();
+    const pending_map taken = std::move(*this);
+    if (!taken.map_ || !taken.map_->result) return {};
+    detail::mapping& result = *taken.map_->result;
     return detail::internals::make<mapped_span<T>>(
-        std::move(state->result->claim),
-        std::span<T>{reinterpret_cast<T*>(state->result->address), count});
+        std::move(result.claim),
+        std::span<T>{reinterpret_cast<T*>(result.address), taken.size_.value_or(0)});
   }
 
  private:
@@ -104,10 +129,13 @@ class pending_map {
   template <driver D>
   pending_map(const detail::region<D>& part, access_mode mode, source_site where)
       : size_{part.bytes / sizeof(T)} {
-    if (part.target != nullptr) state_ = detail::start_map(*part.target, part.change(mode, where));
+    if (part.target == nullptr) return;
+    map_ = detail::make_shared_in_process<detail::map_in_flight>();
+    job_ = detail::start_map(*part.target, part.change(mode, where), *map_);
   }
 
-  std::shared_ptr<detail::map_in_flight> state_;  // Null for no elements.
+  std::shared_ptr<detail::map_in_flight> map_;  // Null for no elements. It outlasts the job.
+  detail::pending_job job_;
   std::optional<std::size_t> size_;
 };
 

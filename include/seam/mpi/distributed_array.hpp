@@ -70,6 +70,9 @@ class distributed_array {
   /// @throws error
   void synchronize() { window_->synchronize(); }
 
+  /// For `box_source`: true unless MPI runs with `MPI_THREAD_MULTIPLE`.
+  [[nodiscard]] bool single_threaded() const noexcept { return !window_->any_thread(); }
+
   /// For `box_source`: copies a box from the ranks that hold it.
   /// @throws error if MPI fails, or does not allow this thread to call it.
   void read(const strided_box& box, std::byte* first) const { window_->get(box, first); }

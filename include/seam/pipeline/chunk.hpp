@@ -163,7 +163,7 @@ class output_chunk {
   /// The same with a count that lies on the device, as the work enqueued so far leaves it. It does
   /// not wait. A count that is out of range ends the pipeline with `std::out_of_range`.
   /// @throws std::invalid_argument unless `count` is one element; what `copy` throws.
-  template <device_range Count>
+  template <detail::device_range Count>
     requires std::integral<typename Count::element_type>
   void keep(const Count& count, source_site where = source_site::here()) {
     using integer = std::remove_const_t<typename Count::element_type>;
@@ -174,8 +174,9 @@ class output_chunk {
     place_.clear_if_blank(where);
     if (place_.counter.size() != sizeof(integer))
       place_.counter = {sizeof(integer), place_.slot.policy()};
-    detail::copy_bytes(detail::bytes_of_operand(count), detail::internals::of(place_.counter),
-                       where);
+    auto counted = detail::end_of(count);
+    counted.shape = {sizeof(integer), 1};
+    detail::run_copy(counted, detail::end_of(place_.counter), where);
     place_.decode = [](const detail::output_place<T, B>& place) {
       integer value{};
       const auto bytes = place.counter.map(read_only);

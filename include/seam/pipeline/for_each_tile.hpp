@@ -27,9 +27,8 @@ constexpr std::size_t common_rank() noexcept {
 /// Tells the files that a pipeline writes that it has failed.
 template <class... Arrays>
 void interrupt_outputs(const std::tuple<Arrays...>& arrays) noexcept {
-  const auto tell = [](const array_access& access, access_mode mode) {
-    if (mode == access_mode::read_only || access.interrupt == nullptr) return;
-    access.interrupt(access.object);
+  const auto tell = [](const host_side& access, access_mode mode) {
+    if (mode != access_mode::read_only) access.note_failure(false);
   };
   std::apply([&](const Arrays&... each) { (tell(internals::of(each).access, Arrays::mode), ...); },
              arrays);

@@ -27,7 +27,21 @@ enum class input_kind : unsigned char {
   datagrams,  ///< The same with no connection, so the sender cannot end the input.
   not_readable,
   listening_socket,
+  unreachable_socket,  ///< For datagrams, with neither an address nor a peer.
 };
+
+inline bool can_be_sent_to(int socket) noexcept {
+  sockaddr_storage address{};
+  auto* const generic = reinterpret_cast<sockaddr*>(&address);
+  socklen_t size = sizeof address;
+  if (::getpeername(socket, generic, &size) == 0) return true;
+  size = sizeof address;
+  if (::getsockname(socket, generic, &size) != 0) return true;
+  if (address.ss_family == AF_UNIX) return size > sizeof address.ss_family;
+  // In both of these families the port comes first.
+  const bool has_port = generic->sa_data[0] != 0 || generic->sa_data[1] != 0;
+  return (address.ss_family != AF_INET && address.ss_family != AF_INET6) || has_port;
+}
 
 inline input_kind input_kind_of(int descriptor) noexcept {
   const int flags = ::fcntl(descriptor, F_GETFL);
@@ -42,6 +56,7 @@ inline input_kind input_kind_of(int descriptor) noexcept {
   if (option(SO_ACCEPTCONN, 0) != 0) return input_kind::listening_socket;
   const int type = option(SO_TYPE, SOCK_STREAM);
   if (type == SOCK_STREAM) return input_kind::bytes;
+  if (type == SOCK_DGRAM && !can_be_sent_to(descriptor)) return input_kind::unreachable_socket;
   return type == SOCK_SEQPACKET ? input_kind::packets : input_kind::datagrams;
 }
 

@@ -23,6 +23,9 @@ struct stream_copy_end {
   std::byte* start = nullptr;                  ///< The allocation's address for kernels.
   copy_end_kind kind = copy_end_kind::device;  ///< Where it lies.
   std::size_t offset = 0;                      ///< In bytes, from `start`.
+  /// The library sets this if no work is pending on the bytes. The copy then leaves the policy's
+  /// stream alone, and is over on return.
+  bool aside = false;
 
   /// The first byte.
   [[nodiscard]] std::byte* address() const noexcept { return start + offset; }

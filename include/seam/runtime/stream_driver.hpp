@@ -17,7 +17,6 @@
 #include <seam/runtime/stream_link.hpp>
 #include <seam/runtime/stream_options.hpp>
 #include <seam/runtime/stream_queue.hpp>
-#include <seam/transfer/detail/staged_copy.hpp>
 #include <seam/transfer/staging_engine.hpp>
 
 namespace seam {
@@ -53,7 +52,7 @@ class stream_driver : public stream_queue<Api> {
                                 "first, or pin the rest alone"};
   }
 
-  /// See `driver_traits`. A driver that adds `copy_end` gets this and `start_copy` used.
+  /// See `driver_traits`. A driver that adds `copy_end` gets this used.
   void copy_boxes(const stream_copy_end<Api>& to, const stream_copy_end<Api>& from,
                   std::span<const box_copy> boxes) {
     this->in_both_orders(to, from, [&](typename Api::stream queue) {
@@ -61,20 +60,6 @@ class stream_driver : public stream_queue<Api> {
         detail::enqueue_box<Api>(to.address(), from.address(), each, queue);
       }
     });
-  }
-
-  /// See `driver_traits`.
-  template <class Host>
-  [[nodiscard]] bool can_start_copy(const Host& host) const {
-    return detail::staged_copy<stream_link<Api>>::can_start(stager(), host);
-  }
-
-  /// See `driver_traits`.
-  template <class Host>
-  [[nodiscard]] auto start_copy(const stream_copy_end<Api>& end, const Host& host,
-                                std::optional<fence> after) const {
-    return detail::staged_copy<stream_link<Api>>::start(stager(), host, end.address(),
-                                                        std::move(after));
   }
 
  protected:

@@ -152,6 +152,11 @@ class stream_queue {
                       Enqueue enqueue) {
     stream_queue& other = other_of(to, from);
     const auto inside = enter();
+    if (to.aside) {
+      const std::exception_ptr failure = detail::failure_of([&] { enqueue(private_queue()); });
+      drain(private_queue());
+      return failure ? std::rethrow_exception(failure) : void();
+    }
     if (other.place_ != place_ && (capturing() || other.capturing())) {
       throw unsupported{"a graph cannot hold a copy between two devices; make it between launches"};
     }

@@ -51,13 +51,14 @@ class tiled_array {
                                     detail::to_string(tiles.extents()) + "; make them agree"};
       }
       strides_ = source.byte_strides();
-      access_ = detail::access_to(source);
+      access_ = detail::side_of_view(source);
     } else if constexpr (host_range<Source>) {
       strides_ = dense_strides(std::size(source));
-      access_ = detail::access_to(strided_view<T, Rank>{detail::as_span(source), tiles.extents()});
+      access_ =
+          detail::side_of_view(strided_view<T, Rank>{detail::as_span(source), tiles.extents()});
     } else {
       strides_ = dense_strides(source.size());
-      access_ = detail::access_through(source);
+      access_ = detail::side_of_source(source);
     }
   }
 
@@ -83,7 +84,7 @@ class tiled_array {
   }
 
   struct parts {
-    const detail::array_access& access;
+    const detail::host_side& access;
     const coordinates<Rank>& strides;
     const std::byte* constant;
   };
@@ -103,7 +104,7 @@ class tiled_array {
   }
 
   tiling<Rank> tiles_;
-  detail::array_access access_;
+  detail::host_side access_;
   coordinates<Rank> strides_;
   std::array<std::byte, sizeof(T)> constant_{};
 };

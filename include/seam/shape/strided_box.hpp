@@ -22,6 +22,9 @@ struct strided_box {
 
 namespace detail {
 
+/// What drivers accept in a rectangular copy.
+inline constexpr std::size_t largest_pitch = (std::size_t{1} << 31U) - 1;
+
 struct plain_copy {
   void operator()(std::byte* to, const std::byte* from, std::size_t bytes) const noexcept {
     std::memcpy(to, from, bytes);

@@ -12,6 +12,7 @@ namespace seam {
 /// `size()` counts elements. `read(box, first)` copies a box of the array to the rows that start at
 /// `first` and lie `box.slot_pitch` apart. An array that can be pushed to also has the reverse,
 /// `write(box, first)`. Both block, may throw, and may be called from several threads at once.
+/// A source whose `single_threaded()` returns true keeps `copy_async` on the calling thread.
 template <class S>
 concept box_source = requires(S& source, const strided_box& box, std::byte* first) {
   typename S::element_type;

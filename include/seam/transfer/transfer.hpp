@@ -2,19 +2,18 @@
 
 #include <algorithm>
 #include <cstddef>
-#include <cstdint>
 #include <exception>
 #include <span>
 #include <utility>
 
-#include <seam/memory/detail/array_bytes.hpp>
+#include <seam/memory/detail/internals.hpp>
+#include <seam/memory/detail/intrusive_list.hpp>
 #include <seam/memory/detail/pattern.hpp>
 #include <seam/memory/error_handler.hpp>
 #include <seam/platform/trace.hpp>
 #include <seam/shape/detail/box_layout.hpp>
 #include <seam/shape/strided_box.hpp>
-#include <seam/transfer/detail/device_array.hpp>
-#include <seam/transfer/detail/intrusive_list.hpp>
+#include <seam/transfer/detail/host_side.hpp>
 
 namespace seam {
 
@@ -22,36 +21,11 @@ class transfer_queue;
 
 namespace detail {
 
-/// Bytes of a file, by which two objects can be found to be one array. It is empty for other
-/// arrays.
-struct file_range {
-  std::uint64_t device = 0;
-  std::uint64_t inode = 0;
-  std::uint64_t begin = 0;
-  std::uint64_t end = 0;
-
-  bool operator==(const file_range&) const = default;
-};
-
-/// The array at the far end of a transfer: host memory, or an object that copies boxes.
-struct array_access {
-  std::byte* host = nullptr;
-  std::size_t bytes = 0;
-  void* object = nullptr;
-  void (*read)(void* object, const strided_box&, std::byte* first) = nullptr;
-  void (*write)(void* object, const strided_box&, const std::byte* first) = nullptr;
-  /// Tells a file that some work on it has failed, so that it is not taken for finished.
-  void (*interrupt)(const void* object) noexcept = nullptr;
-  device_array on_device{};
-  bool stageable = false;  // `read` and `write` make no driver call, and wait for no other copy.
-  file_range in_file{};
-  /// Finds the bytes of `object` now: a buffer or a file may be assigned while a pad refers to it.
-  array_bytes (*locate)(const void* object) noexcept = nullptr;
-
-  [[nodiscard]] array_bytes all_bytes() const noexcept {
-    if (locate != nullptr) return locate(object);
-    return object != nullptr ? object_bytes(object, 0, max_bytes) : host_bytes({host, bytes});
-  }
+/// Where the image of a plain copy lies on the device, if not in one run from its address.
+struct device_runs {
+  const box_shape* shape = nullptr;
+  std::size_t first = 0;     // The image starts at this packed byte of the shape.
+  bool copies_boxes = true;  // One command can move several rows.
 };
 
 }  // namespace detail
@@ -69,7 +43,9 @@ class transfer {
   /// Whether it goes from the array to the slot.
   [[nodiscard]] bool is_pull() const noexcept { return is_pull_; }
   /// The size of the image. Never 0.
-  [[nodiscard]] std::size_t bytes() const noexcept { return layout_.slot_bytes(); }
+  [[nodiscard]] std::size_t bytes() const noexcept {
+    return runs_ != nullptr ? runs_->bytes() : layout_.slot_bytes();
+  }
   /// The whole array if it lies in host memory, and otherwise nothing. A pull must not write it.
   [[nodiscard]] std::span<std::byte> array() const noexcept {
     return {array_.host, array_.host != nullptr ? array_.bytes : 0};
@@ -94,7 +70,7 @@ class transfer {
   /// Hands the transfer back, with the reason if it failed. This may call the engine's `submit`,
   /// so hold none of the engine's locks.
   void complete(std::exception_ptr failure = nullptr) noexcept {
-    if (failure && !is_pull_ && array_.interrupt != nullptr) array_.interrupt(array_.object);
+    if (failure && !is_pull_) array_.note_failure(false);
     steps_->complete(*this, std::move(failure));
   }
 
@@ -107,7 +83,7 @@ class transfer {
   /// or 2 whose halo stays inside the array is one box.
   template <class Visit>
   void for_each_box(Visit&& visit) const {
-    layout_.for_each_box(visit);
+    runs_ != nullptr ? runs_->for_each_box(0, bytes(), visit) : layout_.for_each_box(visit);
   }
 
   /// For a pull: writes the image's bytes from `offset` on into `part`, through
@@ -117,10 +93,7 @@ class transfer {
   void gather(std::size_t offset, std::span<std::byte> part, Copy copy = {}) const {
     for_each_box_in(offset, part.size(), [&](const strided_box& box) {
       std::byte* first = part.data() + (box.slot_offset - offset);
-      if (box.constant) return fill(box, first);
-      if (array_.host == nullptr) return array_.read(array_.object, box, first);
-      detail::copy_rows(first, box.slot_pitch, array_.host + box.array_offset, box.array_pitch, box,
-                        copy);
+      box.constant ? fill(box, first) : array_.read_box(box, first, copy);
     });
   }
 
@@ -130,10 +103,7 @@ class transfer {
   template <class Copy = detail::plain_copy>
   void scatter(std::size_t offset, std::span<const std::byte> part, Copy copy = {}) const {
     for_each_box_in(offset, part.size(), [&](const strided_box& box) {
-      const std::byte* first = part.data() + (box.slot_offset - offset);
-      if (array_.host == nullptr) return array_.write(array_.object, box, first);
-      detail::copy_rows(array_.host + box.array_offset, box.array_pitch, first, box.slot_pitch, box,
-                        copy);
+      array_.write_box(box, part.data() + (box.slot_offset - offset), copy);
     });
   }
 
@@ -152,7 +122,9 @@ class transfer {
 
   const steps* steps_;
   detail::box_layout layout_;
-  detail::array_access array_;
+  const detail::box_shape* runs_ = nullptr;  // A plain copy has this in place of a tile's layout.
+  detail::device_runs device_runs_;
+  detail::host_side array_;
   const std::byte* constant_ = nullptr;
   bool is_pull_ = true;
   bool stays_on_device_ = false;
@@ -160,9 +132,13 @@ class transfer {
 
  private:
   friend transfer_queue;
+  friend detail::internals;
+
+  [[nodiscard]] const detail::device_runs& internal() const noexcept { return device_runs_; }
 
   template <class Visit>
   void for_each_box_in(std::size_t offset, std::size_t count, Visit visit) const {
+    if (runs_ != nullptr) return runs_->for_each_box(offset, count, visit);
     for_each_box([&](const strided_box& box) { detail::clip(box, offset, offset + count, visit); });
   }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <seam/transfer/detail/intrusive_list.hpp>
+#include <seam/memory/detail/intrusive_list.hpp>
 #include <seam/transfer/transfer.hpp>
 
 namespace seam {

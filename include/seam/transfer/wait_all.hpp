@@ -21,7 +21,7 @@ void wait_each(Group& group, std::exception_ptr& first_failure) {
 
 }  // namespace detail
 
-/// Waits for pulls and pushes of any pads, given one by one or as ranges. Empty requests are passed
+/// Waits for copies, maps, pulls and pushes, given one by one or as ranges. Empty ones are passed
 /// over, and the others stay valid.
 /// @throws the first failure, once all of them are over.
 template <class... Groups>

@@ -71,7 +71,8 @@ class cuda_pinned_driver : public replicating_driver<cuda_api> {
 
   void copy_boxes(const stream_copy_end<cuda_api>& to, const stream_copy_end<cuda_api>& from,
                   std::span<const box_copy> boxes) {
-    if (to.kind == copy_end_kind::device || from.kind == copy_end_kind::device) {
+    // The relay is the stream's, and a copy that is made aside may block.
+    if (to.aside || to.kind == copy_end_kind::device || from.kind == copy_end_kind::device) {
       return replicating_driver::copy_boxes(to, from, boxes);
     }
     in_both_orders(to, from, [&](cudaStream_t on) {

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <atomic>
-#include <cstdint>
 #include <exception>
 #include <thread>
 
@@ -13,8 +12,6 @@ struct file_progress {
   std::atomic<bool> write_failed{false};
   /// An exception ended some work on the file. Only `close()` can still call it finished.
   std::atomic<bool> interrupted{false};
-  /// The bytes that copies in flight have yet to write.
-  std::atomic<std::uint64_t> pending_bytes{0};
 };
 
 /// Tells a destructor whether an exception is ending the scope that this object was made in. An

@@ -235,9 +235,6 @@ class open_file {
   }
 
   void publish() {
-    if (progress_.pending_bytes != 0 && !progress_.write_failed) {
-      throw error{"a copy to '" + path_ + "' is still pending; wait for it, and then close"};
-    }
     const std::exception_ptr failure = failure_of([this] {
       throw_if_incomplete();
       draft_->publish();

@@ -8,7 +8,7 @@
 
 namespace seam::detail {
 
-/// Names something whose bytes are numbered: a file, an object, or all of the host's memory.
+/// Names something whose bytes are numbered: a file, an object, or all memory with addresses.
 struct array_id {
   std::uint64_t device = 0;  ///< Of a file. It is 0 for host memory, and all ones for an object.
   std::uint64_t number = 0;  ///< A file's inode, an object's address, or 0 for host memory.
@@ -50,7 +50,7 @@ inline array_bytes host_bytes(std::span<const std::byte> range) noexcept {
   return {{}, first, first + range.size()};
 }
 
-/// Bytes of an array that has no host address, such as a buffer's block or a `box_source`.
+/// Bytes of an array that has no address, such as a `cl_mem`'s block or a `box_source`.
 inline array_bytes object_bytes(const void* object, std::size_t offset,
                                 std::size_t bytes) noexcept {
   return {{UINT64_MAX, address_of(object)}, offset, offset + bytes};

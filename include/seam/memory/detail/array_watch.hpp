@@ -9,13 +9,14 @@
 
 #include <seam/memory/access.hpp>
 #include <seam/memory/detail/array_bytes.hpp>
+#include <seam/memory/detail/copy_order.hpp>
 #include <seam/memory/detail/spin_lock.hpp>
 #include <seam/platform/fork.hpp>
 #include <seam/platform/process_wide.hpp>
 
 // A scratchpad keeps copies of parts of an array, and reads and writes that array in the
 // background. So it watches the array, and whatever else in seam uses an array announces that:
-// `before_access` as it begins, and `after_write` as it ends. Both may take a pad's lock, so the
+// `wait_for_pads` as it begins, and `after_write` as it ends. Both may take a pad's lock, so the
 // caller must hold neither that nor a block's. While nothing is watched, neither takes a lock.
 namespace seam::detail {
 
@@ -154,13 +155,13 @@ class array_watch {
 
 /// Waits for the pads' pushes of these bytes. For a write it also waits for their pulls, and makes
 /// them forget their tiles of these bytes.
-inline void before_access(const array_bytes& bytes, access_mode mode,
+inline void wait_for_pads(const array_bytes& bytes, access_mode mode,
                           const array_watch* except = nullptr) noexcept {
   array_watch::tell_all({bytes, mode != access_mode::read_only, true}, except);
 }
 
 /// The same without waiting. Returns false if there is something to wait for.
-inline bool try_before_access(const array_bytes& bytes, access_mode mode) noexcept {
+inline bool pads_are_clear(const array_bytes& bytes, access_mode mode) noexcept {
   return array_watch::tell_all({bytes, mode != access_mode::read_only, false}, nullptr);
 }
 
@@ -169,12 +170,14 @@ inline void after_write(const array_bytes& bytes, const array_watch* except = nu
   array_watch::tell_all({bytes, true, false}, except);
 }
 
-/// Announces an access that lasts as long as this object, however it ends.
+/// An access that lasts as long as this object, however it ends. It follows the pending copies of
+/// those bytes, and the pads' too.
 class announced_access {
  public:
-  announced_access(const array_bytes& bytes, access_mode mode) noexcept
-      : bytes_{bytes}, mode_{mode} {
-    if (array_watch::any()) before_access(bytes, mode);
+  /// @throws the failure of a copy that was to write those bytes.
+  announced_access(const array_bytes& bytes, access_mode mode) : bytes_{bytes}, mode_{mode} {
+    follow_copies(bytes, mode);
+    wait_for_pads(bytes, mode);
   }
 
   announced_access(const announced_access&) = delete;

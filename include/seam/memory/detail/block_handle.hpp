@@ -11,6 +11,19 @@
 
 namespace seam::detail {
 
+/// Lets the pending copies of a buffer keep it alive, through the pin that this returns. The user's
+/// own memory is the user's again as soon as it is freed, so its copies are waited for instead.
+template <driver D>
+[[gnu::noinline]] std::shared_ptr<const void> leave_to_copies(block<D>& freed) noexcept {
+  const array_bytes bytes = bytes_in(freed, {.bytes = freed.capacity});
+  std::shared_ptr<const void> pin;
+  if (freed.home == side::device && !freed.adopted && !copies().are_done({bytes, true})) {
+    failure_of([&] { pin = std::make_shared<guard>(pin_block(freed)); });
+  }
+  copies().part_with(bytes, pin);
+  return pin;
+}
+
 /// Owns a block, or none for zero bytes, and keeps its policy alive.
 template <backend B>
 class block_handle {
@@ -45,7 +58,10 @@ class block_handle {
   }
 
   ~block_handle() {
-    if (block_ != nullptr) block_->owner.release(*block_);
+    if (block_ == nullptr) return;
+    // The pin is given up last, so that the block is freed here if no copy has taken it over.
+    const std::shared_ptr<const void> pin = copies().any() ? leave_to_copies(*block_) : nullptr;
+    block_->owner.release(*block_);
   }
 
   [[nodiscard]] const B& policy() const noexcept { return policy_; }

@@ -1,13 +1,10 @@
 #pragma once
 
 #include <cstddef>
-#include <memory>
-#include <mutex>
 #include <utility>
 
 #include <seam/memory/detail/address_index.hpp>
 #include <seam/memory/detail/block.hpp>
-#include <seam/memory/detail/copy_in_flight.hpp>
 #include <seam/memory/driver_traits.hpp>
 #include <seam/memory/error_handler.hpp>
 
@@ -37,18 +34,6 @@ ticket pending_work(const block<D>& freed) noexcept {
 template <driver D>
 void note_busy(block<D>& target) noexcept {
   target.claims.reset_pending(target.owner.line.now());
-}
-
-/// For a container's or adopted memory, which is the user's again, or out of bounds under
-/// `checked`, as soon as it is freed.
-template <driver D>
-void wait_for_copies(block<D>& freed, std::unique_lock<std::mutex>& lock) noexcept {
-  while (copy_in_flight* const found = freed.claims.any_copy()) {
-    std::shared_ptr<copy_in_flight> copy = found->weak_from_this().lock();
-    lock.unlock();
-    std::exchange(copy, nullptr)->wait();
-    lock.lock();
-  }
 }
 
 /// Whether the driver takes the block back while work on it is pending.

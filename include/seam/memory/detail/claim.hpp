@@ -27,8 +27,6 @@ enum class claim_kind : unsigned char {
   outer_loan,  ///< A graph's launch takes a loan that was held when its capture began.
 };
 
-class copy_in_flight;
-
 using claim_id = std::uint64_t;
 
 /// A range that is held now, or that the work of an ended loan may still be using.
@@ -38,7 +36,6 @@ struct claim {
   claim_kind kind = claim_kind::map;
   bool returning = false;  // The last loan of a container is taking the whole allocation back.
   ticket work = 0;         // 0 while it is held.
-  copy_in_flight* copy = nullptr;  // The asynchronous copy that holds it, if any.
   std::uint64_t last_capture = 0;  // For a loan: the last `seam::capture` that began before it.
 
   [[nodiscard]] std::size_t begin() const noexcept { return change.offset; }
@@ -63,11 +60,9 @@ struct claim {
   }
 
   /// Whether `other` is the library's own and soon over, so that a conflict with it is no mistake.
-  /// The rows of two tiles interleave, and so do their claims on a source. An asynchronous copy
-  /// must not wait for a container's loan to end, so for that it is a conflict until the end.
+  /// The rows of two tiles interleave, and so do their claims on a source.
   [[nodiscard]] bool waits_for(const claim& other) const noexcept {
-    return (other.returning && copy == nullptr) || other.copy != nullptr ||
-           (kind == claim_kind::source && other.kind == kind);
+    return other.returning || (kind == claim_kind::source && other.kind == kind);
   }
 };
 

@@ -5,15 +5,21 @@
 
 #include <seam/memory/detail/array_watch.hpp>
 #include <seam/memory/detail/block.hpp>
+#include <seam/memory/driver_traits.hpp>
 
 // Announces the claims on a block to the scratchpads whose source it is.
 namespace seam::detail {
 
-/// A container is known by its host addresses, because a pad may have a mere span of it.
+/// Memory is known by its addresses where it has any, because a span, a wrapping buffer or a
+/// `shared_array` may name the same bytes.
 template <driver D>
-array_bytes bytes_in(const block<D>& target, const handover& range) noexcept {
-  return target.home == side::host ? host_bytes({target.host + range.offset, range.bytes})
-                                   : object_bytes(&target, range.offset, range.bytes);
+array_bytes bytes_in(block<D>& target, const handover& range) noexcept {
+  if (target.home == side::host) return host_bytes({target.host + range.offset, range.bytes});
+  if constexpr (driver_traits<D>::pointers) {
+    return host_bytes({target.owner.driver.device(target.memory) + range.offset, range.bytes});
+  } else {
+    return object_bytes(&target, range.offset, range.bytes);
+  }
 }
 
 /// A pad announces its own copies, with the gaps between their rows left out.
@@ -24,17 +30,12 @@ inline bool is_announced(const claim& entry) noexcept {
 
 /// For a claim that is about to be taken. It releases the block's lock for a while.
 template <driver D>
-[[gnu::noinline]] void announce_claim(const block<D>& target, const claim& wanted,
+[[gnu::noinline]] void announce_claim(block<D>& target, const claim& wanted,
                                       std::unique_lock<std::mutex>& lock) {
   const array_bytes bytes = bytes_in(target, wanted.change);
   if (!is_announced(wanted) || !array_watch::may_exist_on(bytes.id)) return;
   lock.unlock();
-  // An asynchronous copy holds locks here, so it has waited earlier.
-  if (wanted.copy != nullptr) {
-    try_before_access(bytes, wanted.change.mode);
-  } else {
-    before_access(bytes, wanted.change.mode);
-  }
+  wait_for_pads(bytes, wanted.change.mode);
   lock.lock();
 }
 

@@ -9,7 +9,7 @@
 #include <utility>
 
 #include <seam/memory/detail/claim_notices.hpp>
-#include <seam/memory/detail/copy_in_flight.hpp>
+#include <seam/memory/detail/copy_order.hpp>
 #include <seam/memory/detail/domain.hpp>
 #include <seam/memory/detail/guard.hpp>
 #include <seam/memory/error_handler.hpp>
@@ -20,50 +20,51 @@ namespace seam::detail {
 
 using block_lock = std::unique_lock<std::mutex>;
 
-/// How a new claim follows the asynchronous copies that conflict with it.
-struct copy_order {
-  bool on_queue = false;               // Its work goes on the queue, which may wait in its place.
-  earlier_copies* deferred = nullptr;  // If not null, it only collects them here.
-};
-
-/// With the lock held.
+/// The bytes whose pending copies come before `wanted`.
 template <driver D>
-void collect_copies(block<D>& target, const claim& wanted, earlier_copies& into) {
-  target.claims.for_each_conflict(wanted, D::splittable, [&](const claim& each) {
-    if (each.copy != nullptr) into.add(*each.copy, each.writes() && each.races_with(wanted));
-  });
+byte_use use_of(block<D>& target, const claim& wanted) noexcept {
+  // These take all of the allocation away from its home, where any copy may be using it.
+  const bool moves_all =
+      wanted.holder != target.home &&
+      (!D::splittable || (target.home == side::host && driver_traits<D>::poisons));
+  if (moves_all) return {bytes_in(target, {.bytes = target.capacity}), true, &target};
+  return {bytes_in(target, wanted.change), wanted.writes(), &target};
 }
 
-/// Follows the asynchronous copies that conflict with `wanted`; false if there are none.
+/// Follows the pending copies that conflict with `wanted`; false if there are none.
 template <driver D>
-[[gnu::noinline]] bool follow_copies(block<D>& target, const claim& wanted, bool on_queue,
+[[gnu::noinline]] bool follow_copies(block<D>& target, const claim& wanted, following how,
                                      block_lock& lock) {
-  earlier_copies earlier;
-  collect_copies(target, wanted, earlier);
+  const auto earlier = copies().before(use_of(target, wanted));
   if (earlier.empty()) return false;
-  lock.unlock();  // The list may be a copy's last owner, and the end of a copy takes locks.
-  earlier.follow_or_wait(on_queue ? &target : nullptr);
+  lock.unlock();
+  copies().follow(earlier, how);
   lock.lock();
   return true;
 }
 
-/// Throws what an earlier destructor or copy could not, or a conflict. Returns the work that
-/// `wanted` must come after.
+/// With the lock held: the work that `wanted` must come after, or nothing if it has to wait for
+/// another claim to end. It throws a conflict, or what an earlier destructor could not.
+template <driver D>
+std::optional<ticket> work_before(block<D>& target, const claim& wanted) {
+  target.owner.check_process();
+  if (target.lost_write) std::rethrow_exception(std::exchange(target.lost_write, nullptr));
+  const std::optional<ticket> work = target.claims.work_before(wanted, D::splittable);
+  return work && target.in_users_graph ? target.owner.line.now() : work;
+}
+
+/// The same after following the pads' and the user's pending copies, and waiting where need be.
 template <driver D>
 ticket check_conflicts(block<D>& target, const claim& wanted, block_lock& lock,
-                       copy_order order = {}) {
-  target.owner.check_process();
+                       following how = following::on_host) {
   if (array_watch::any()) announce_claim(target, wanted, lock);
-  if (target.lost_write) std::rethrow_exception(std::exchange(target.lost_write, nullptr));
-  const bool defers = order.deferred != nullptr;
   for (;;) {
-    if (const auto work = target.claims.work_before(wanted, D::splittable, defers)) {
-      if (defers) collect_copies(target, wanted, *order.deferred);
-      return target.in_users_graph ? target.owner.line.now() : *work;
+    if (const std::optional<ticket> work = work_before(target, wanted)) {
+      if (!copies().any() || !follow_copies(target, wanted, how, lock)) return *work;
+    } else {
+      if (!target.claim_ended) target.claim_ended = std::make_unique<std::condition_variable>();
+      target.claim_ended->wait(lock);
     }
-    if (!defers && follow_copies(target, wanted, order.on_queue, lock)) continue;
-    if (!target.claim_ended) target.claim_ended = std::make_unique<std::condition_variable>();
-    target.claim_ended->wait(lock);
   }
 }
 
@@ -143,6 +144,22 @@ struct ending_with {
 
   static constexpr guard_ops ops{end, abandon};
 };
+
+/// Ends a claim that leaves no work behind.
+template <driver D>
+void end_finished_claim(block<D>& target, claim_id id) {
+  let_go(target, id, 0, block_lock{target.mutex});
+}
+
+template <driver D>
+inline constexpr const guard_ops& finished_claim = ending_with<D, end_finished_claim<D>>::ops;
+
+/// A claim of no bytes. It keeps the block alive, and conflicts with nothing.
+template <driver D>
+guard pin_block(block<D>& target) {
+  const block_lock lock{target.mutex};
+  return {&target, hold(target, {.change = {}, .holder = side::device}), finished_claim<D>};
+}
 
 /// Calls the driver's `to_host` once `work` is over. With no fence behind `work`, that means
 /// waiting for the whole queue. A driver with `drains` then does the wait inside `to_host`, unless

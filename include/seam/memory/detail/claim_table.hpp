@@ -34,13 +34,11 @@ class claim_table {
   [[nodiscard]] claim& operator[](claim_id id) noexcept { return entry_of(id); }
 
   /// The work that `wanted` must come after, or nothing if it has to wait for another claim to end.
-  /// With `passes_copies`, asynchronous copies are the caller's to wait for.
   /// @throws coherence_error if a held claim conflicts with it.
-  [[nodiscard]] std::optional<ticket> work_before(const claim& wanted, bool splittable,
-                                                  bool passes_copies) const {
+  [[nodiscard]] std::optional<ticket> work_before(const claim& wanted, bool splittable) const {
     bool waits = false;
     for_each_conflict(wanted, splittable, [&](const claim& other) {
-      if ((passes_copies && other.copy != nullptr) || wanted.passes(other)) return;
+      if (wanted.passes(other)) return;
       if (!wanted.waits_for(other)) throw_conflict(wanted, other);
       waits = true;
     });
@@ -69,12 +67,6 @@ class claim_table {
   template <class Accept>
   const claim* find_held(Accept accept) const {
     return tree_.find(accept);
-  }
-
-  /// An asynchronous copy that holds a claim, or null.
-  [[nodiscard]] copy_in_flight* any_copy() const noexcept {
-    const claim* const found = find_held([](const claim& each) { return each.copy != nullptr; });
-    return found != nullptr ? found->copy : nullptr;
   }
 
   /// Holds `wanted`, and forgets the claims whose work is no later than `passed`.

@@ -22,8 +22,9 @@ class copy_claim {
   /// @throws coherence_error, error
   copy_claim(const region<D>& part, access_mode mode, claim_kind kind, source_site where = {})
       : part_{part} {
-    if (part.idle) return;
+    if (part.already_claimed) return;
     if (part.lent) {
+      if (array_watch::any()) wait_for_pads(bytes_in(*part.target, part.change(mode, {})), mode);
       // Work of the same loan may be on its queues already.
       for_each_other_queue([](auto& own, const auto& other) { own.join(other); });
       driver_traits<D>::join_side_queues(device());
@@ -32,7 +33,7 @@ class copy_claim {
     }
     const bool by_engine = kind == claim_kind::pull || kind == claim_kind::push;
     loan_ = begin_buffer_loan(*part.target, part.change(mode, where), kind,
-                              by_engine ? finished_loan<D> : queued_loan<D>, !by_engine);
+                              by_engine ? finished_claim<D> : queued_loan<D>, !by_engine);
     if (!by_engine) return;
     line().mark(loan_.after);
     const side to = kind == claim_kind::pull ? side::device : side::host;
@@ -45,6 +46,14 @@ class copy_claim {
   /// The fence behind the earlier work on the region, or nothing if that is known to be over.
   [[nodiscard]] std::optional<typename D::fence> fence() const {
     return line().fence_behind(loan_.after);
+  }
+
+  /// The same for a copy that an engine makes in this claim's place. It records that fence first.
+  [[nodiscard]] std::optional<typename D::fence> mark_earlier_work() {
+    if (idle()) return std::nullopt;
+    const ticket work = part_.lent || enqueued_ ? line().now() : loan_.after;
+    line().mark(work);
+    return line().fence_behind(work);
   }
 
   void write(std::size_t at, std::span<const std::byte> from) {
@@ -65,9 +74,10 @@ class copy_claim {
 
   /// Ends the hold after a copy or fill on the queue.
   void finish() {
-    if (!enqueued_) loan_.claim.end_with(finished_loan<D>);
+    if (!enqueued_) loan_.claim.end_with(finished_claim<D>);
     loan_.claim.end();
-    if (enqueued_ && part_.idle) return line().finish();  // That claim ends with no work pending.
+    if (enqueued_ && part_.already_claimed)
+      return line().finish();  // That claim ends with no work pending.
     if (!enqueued_ || !part_.lent) return;
     driver_traits<D>::order(device());
     for_each_other_queue([](auto& own, const auto& other) { own.fork(other); });

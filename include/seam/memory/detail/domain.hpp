@@ -12,7 +12,7 @@
 #include <seam/memory/detail/block.hpp>
 #include <seam/memory/detail/block_cache.hpp>
 #include <seam/memory/detail/block_lifetime.hpp>
-#include <seam/memory/detail/copy_in_flight.hpp>
+#include <seam/memory/detail/copy_order.hpp>
 #include <seam/memory/detail/fence_pacer.hpp>
 #include <seam/memory/detail/lost_results.hpp>
 #include <seam/memory/detail/recording_list.hpp>
@@ -72,6 +72,9 @@ class domain : public std::enable_shared_from_this<domain<D>> {
     }
     if (found->claimed.load(std::memory_order_relaxed)) report_lost_results(*found, container);
     just_allocated.by = nullptr;
+    if (copies().any()) [[unlikely]] {
+      copies().part_with(host_bytes({found->host, found->capacity}), nullptr);
+    }
     release(*found);
     return true;
   }
@@ -79,9 +82,6 @@ class domain : public std::enable_shared_from_this<domain<D>> {
   /// The rest of `release`, for a block that had guards. It may end this domain.
   [[gnu::noinline]] void release_claimed(block<D>& freed,
                                          std::unique_lock<std::mutex> lock) noexcept {
-    if (freed.claims.held() != 0 && (freed.home == side::host || freed.adopted)) {
-      wait_for_copies(freed, lock);
-    }
     if (freed.claims.held() != 0) {
       freed.orphaned = this->weak_from_this().lock();
       traits::orphaned(driver, freed.memory);
@@ -170,6 +170,12 @@ class domain : public std::enable_shared_from_this<domain<D>> {
     throw unsupported{
         "this policy was opened before the process forked, and a child cannot reach its device; "
         "fork first, or start the child with exec"};
+  }
+
+  /// Keeps the threads of asynchronous copies for as long as this policy, so that the next copy
+  /// need not start them again.
+  void keep_workers(const std::shared_ptr<const void>& workers) noexcept {
+    if (!keeps_workers_.exchange(true)) workers_ = workers;
   }
 
   [[nodiscard]] block_cache<D>& cache() noexcept { return cache_; }
@@ -282,6 +288,8 @@ class domain : public std::enable_shared_from_this<domain<D>> {
   }
 
   process_stamp made_in_;
+  std::atomic<bool> keeps_workers_{false};
+  std::shared_ptr<const void> workers_;
   retired_blocks<D> retired_{line};
   retired_blocks<D> kept_{line};  // Freed during the user's own capture, whose graph uses them.
   domain* kept_for_good_before_ = nullptr;  // Keeps such domains reachable, for leak checkers.

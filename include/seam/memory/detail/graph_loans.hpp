@@ -14,20 +14,9 @@ namespace seam::detail {
 template <driver D>
 guard lend_for_launch(void* target, const handover& change, claim_kind kind);
 
-template <driver D>
-void end_pin(block<D>& target, claim_id id) {
-  let_go(target, id, 0, block_lock{target.mutex});
-}
-
 template <capturable D>
 inline constexpr recorded_ops recorded_block{
-    [](void* erased) -> guard {
-      auto& target = *static_cast<block<D>*>(erased);
-      const block_lock lock{target.mutex};
-      return {&target, hold(target, {.change = {}, .holder = side::device}),
-              ending_with<D, end_pin<D>>::ops};
-    },
-    &lend_for_launch<D>,
+    [](void* erased) { return pin_block(*static_cast<block<D>*>(erased)); }, &lend_for_launch<D>,
     [](void* erased) -> void* { return static_cast<block<D>*>(erased)->owner.driver.queue(); }};
 
 /// The recording of the capture that the block's queue is in; null in the user's own capture.

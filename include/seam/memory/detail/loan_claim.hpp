@@ -20,10 +20,13 @@ void end_buffer_loan(block<D>& target, claim_id id) {
   let_go(target, id, work, std::move(lock));
 }
 
-/// Ends a loan of a buffer whose work is known to be over.
+/// Notes work that is on the queue now as pending on a range of a buffer.
 template <driver D>
-void end_finished_loan(block<D>& target, claim_id id) {
-  let_go(target, id, 0, block_lock{target.mutex});
+void note_queued_work(block<D>& target, const handover& change) {
+  const block_lock lock{target.mutex};
+  const ticket work = target.owner.line.now();
+  target.claims.end(hold(target, {change, side::device, claim_kind::host_copy}), work);
+  target.owner.pacer.loan_ends(target.history, work, false);
 }
 
 /// Notes that a graph of the user's own capture, whose launches seam does not see, uses the block.
@@ -47,8 +50,6 @@ template <driver D>
 inline constexpr const guard_ops& user_loan = ending_with<D, end_users_loan<D>>::ops;
 template <driver D>
 inline constexpr const guard_ops& queued_loan = ending_with<D, end_buffer_loan<D, false>>::ops;
-template <driver D>
-inline constexpr const guard_ops& finished_loan = ending_with<D, end_finished_loan<D>>::ops;
 
 struct buffer_loan {
   guard claim;
@@ -68,7 +69,8 @@ buffer_loan begin_buffer_loan(block<D>& target, const handover& change, claim_ki
   const claim wanted{
       .change = change, .holder = side::device, .kind = kind, .last_capture = last_capture<D>()};
   block_lock lock{target.mutex};
-  const ticket work = check_conflicts(target, wanted, lock, {.on_queue = on_queue && !captured});
+  const ticket work = check_conflicts(
+      target, wanted, lock, on_queue && !captured ? following::on_queue : following::on_host);
   if (!driver_traits<D>::synchronous && on_queue && !captured) {
     owner.pacer.loan_begins(target.history);
     if (!owner.line.passed(work)) driver_traits<D>::order(owner.driver);

@@ -29,9 +29,8 @@ template <driver D>
   if (!moves || left.made_in.inherited()) return;
   const std::exception_ptr loss = failure_of([&] {
     const std::lock_guard lock{left.mutex};
-    const claim* const loan = left.claims.find_held([](const claim& each) {
-      return each.kind == claim_kind::loan && each.copy == nullptr && each.writes();
-    });
+    const claim* const loan = left.claims.find_held(
+        [](const claim& each) { return each.kind == claim_kind::loan && each.writes(); });
     if (loan == nullptr) return;
     throw coherence_error{"a container moved to new memory during " + to_string(*loan) +
                           ", so the results of that loan are lost; end the loan before the "

@@ -21,6 +21,8 @@ template <driver D>
 void end_map(block<D>& target, claim_id id) {
   handover change = held_change(target, id);
   const trace_range range{"unmap", change.bytes};
+  // The mapped memory may be an end of a pending copy.
+  follow_copies(host_bytes({change.host, change.bytes}), access_mode::read_write);
   change.contents = change.mode != access_mode::read_only;
   target.owner.driver.to_device(target.memory, change);
   block_lock lock{target.mutex};
@@ -40,59 +42,39 @@ bool is_ready(block<D>& target, ticket work) {
 /// A map whose claim is held, and whose range the host does not have yet.
 struct claimed_map {
   handover change;
+  guard claim;
   claim_id id = 0;
   ticket work = 0;
 };
 
+inline claim map_claim_for(handover change, claim_kind kind) noexcept {
+  change.contents = change.mode != access_mode::overwrite;
+  return {change, side::host, kind};
+}
+
+/// With the lock held, after the check for conflicts has given `work`.
 template <driver D>
-claimed_map claim_map(block<D>& target, const handover& change, bool blocking, claim_kind kind,
-                      earlier_copies* deferred = nullptr) {
-  domain<D>& owner = target.owner;
-  refuse_if_recorded(&target, change);
-  claim wanted{change, side::host, kind};
-  wanted.change.contents = change.mode != access_mode::overwrite;
-  claimed_map map{wanted.change};
-  block_lock lock{target.mutex};
-  map.work = check_conflicts(target, wanted, lock, {.deferred = deferred});
-  map.id = hold(target, wanted);
+claimed_map hold_map(block<D>& target, const claim& wanted, ticket work, bool blocking) {
+  handover change = wanted.change;
   if constexpr (!driver_traits<D>::synchronous) {
-    owner.pacer.map_begins(target.history, map.work, blocking);
+    fence_pacer<D>& pacer = target.owner.pacer;
+    pacer.map_begins(target.history, work, blocking);
     const bool alone = D::splittable || change.bytes >= target.bytes;
-    if (alone && owner.pacer.takes_turns(target.history)) map.change.wait = queue_wait::allowed;
+    if (alone && pacer.takes_turns(target.history)) change.wait = queue_wait::allowed;
   }
-  return map;
+  const claim_id id = hold(target, wanted);
+  return {change, {&target, id, finished_claim<D>}, id, work};
 }
 
-/// Waits for the map's work, and gives its range to the host, if `prepare()` returns true. If it
-/// does not, or anything throws, the claim is ended.
-template <driver D, class Prepare>
-std::optional<mapping> complete_map(block<D>& target, claimed_map& map, Prepare prepare) {
-  const trace_range range{"map", map.change.bytes};
-  try {
-    if (prepare()) {
-      map.change.host = to_host_after(target, map.change, map.work);
-      const block_lock lock{target.mutex};
-      target.claims[map.id].change = map.change;
-      return mapping{{&target, map.id, ending_with<D, end_map<D>>::ops}, map.change.host};
-    }
-  } catch (...) {
-    let_go(target, map.id, 0, block_lock{target.mutex});
-    throw;
-  }
-  let_go(target, map.id, 0, block_lock{target.mutex});
-  return std::nullopt;
-}
-
+/// Waits for the map's work, and gives its range to the host.
 template <driver D>
-std::optional<mapping> try_to_map(block<D>& target, const handover& change, claim_kind kind) {
-  if (!try_before_access(bytes_in(target, change), change.mode)) return std::nullopt;
-  earlier_copies earlier;
-  claimed_map map = claim_map(target, change, false, kind, &earlier);
-  return complete_map(target, map, [&] {
-    if (!earlier.done()) return false;
-    earlier.wait_and_report();
-    return is_ready(target, map.work);
-  });
+mapping complete_map(block<D>& target, claimed_map& map) {
+  const trace_range range{"map", map.change.bytes};
+  map.change.host = to_host_after(target, map.change, map.work);
+  const block_lock lock{target.mutex};
+  target.claims[map.id].change = map.change;
+  map.claim.end_with(ending_with<D, end_map<D>>::ops);
+  return {std::move(map.claim), map.change.host};
 }
 
 /// A direct map flushes and invalidates whole granules, so it must hold the rest of its last one.
@@ -114,11 +96,17 @@ std::optional<mapping> begin_map(block<D>& target, const handover& change, bool 
   if constexpr (capturable<D>) {
     if (recordings().of_this_thread()) driver_traits<D>::check_queue(target.owner.driver);
   }
-  if (blocking) {
-    claimed_map map = claim_map(target, change, true, kind);
-    return complete_map(target, map, [] { return true; });
+  refuse_if_recorded(&target, change);
+  const claim wanted = map_claim_for(change, kind);
+  if (!blocking && !pads_are_clear(bytes_in(target, change), change.mode)) return std::nullopt;
+  block_lock lock{target.mutex};
+  if (!blocking && work_before(target, wanted) && !copies().are_done(use_of(target, wanted))) {
+    return std::nullopt;
   }
-  return try_to_map(target, change, kind);
+  claimed_map map = hold_map(target, wanted, check_conflicts(target, wanted, lock), blocking);
+  lock.unlock();
+  if (!blocking && !is_ready(target, map.work)) return std::nullopt;
+  return complete_map(target, map);
 }
 
 }  // namespace seam::detail

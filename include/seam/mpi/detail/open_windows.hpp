@@ -84,7 +84,10 @@ class open_windows {
       left.swap(all.left_);
     }
     // The pads of living arrays may have copies in flight.
-    for (const auto& each : living) before_access(each->whole, access_mode::read_write);
+    for (const auto& each : living) {
+      copies().part_with(each->whole, nullptr);
+      wait_for_pads(each->whole, access_mode::read_write);
+    }
     for (const auto& each : left) free_handles(*each);
     for (const auto& each : living) free_handles(*each);
     return MPI_SUCCESS;

@@ -68,6 +68,8 @@ class mpi_window {
 
   [[nodiscard]] std::size_t local_offset() const noexcept { return local_offset_; }
 
+  [[nodiscard]] bool any_thread() const noexcept { return any_thread_; }
+
   void synchronize() const {
     const char* const during = "synchronizing a distributed_array";
     require_open(during);

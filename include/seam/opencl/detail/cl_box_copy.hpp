@@ -21,6 +21,7 @@ struct cl_copy_end {
   // Of the SVM block, if `pointer` is what clSVMAlloc returned:
   std::size_t bytes = 0;
   cl_mem_flags flags = 0;
+  bool aside = false;  // No work is pending on the bytes, and the copy is to be over on return.
 
   /// A buffer on the address that clSVMAlloc returned is that same memory.
   [[nodiscard]] bool can_be_a_buffer() const noexcept { return buffer != nullptr || bytes != 0; }

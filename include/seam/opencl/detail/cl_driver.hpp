@@ -14,7 +14,6 @@
 #include <seam/opencl/detail/cl_box_copy.hpp>
 #include <seam/opencl/detail/cl_mapper.hpp>
 #include <seam/shape/size.hpp>
-#include <seam/transfer/detail/staged_copy.hpp>
 
 namespace seam::detail {
 
@@ -57,6 +56,12 @@ class cl_driver : public cl_mapper {
 
   void copy_boxes(const cl_copy_end& to, const cl_copy_end& from,
                   std::span<const box_copy> boxes) const {
+    if (to.aside) {
+      const cl::CommandQueue own = cl_make_queue(context(), device_id());
+      const auto failure = failure_of([&] { cl_copy_boxes(own(), to, from, boxes); });
+      cl_check(clFinish(own()), "clFinish");
+      return failure ? std::rethrow_exception(failure) : void();
+    }
     const cl::CommandQueue& other = (to.queue == this ? from : to).queue->queue();
     if (other() == queue()()) return cl_copy_boxes(queue()(), to, from, boxes);
     join(other);
@@ -67,18 +72,6 @@ class cl_driver : public cl_mapper {
       insist_on([&] { finish(); });  // No fence of the other queue would cover the copy.
       throw;
     }
-  }
-
-  template <class Host>
-  [[nodiscard]] bool can_start_copy(const Host& host) const {
-    return staged_copy<cl_link>::can_start(internals::of(engine_), host);
-  }
-
-  template <class Host>
-  [[nodiscard]] auto start_copy(const cl_copy_end& end, const Host& host,
-                                std::optional<fence> after) const {
-    return staged_copy<cl_link>::start(internals::of(engine_), host,
-                                       {end.buffer, end.pointer, end.offset}, std::move(after));
   }
 
  protected:

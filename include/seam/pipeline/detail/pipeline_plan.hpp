@@ -20,7 +20,7 @@ namespace seam::detail {
 /// Whether the array lies in host memory with no gaps.
 template <class T, std::size_t Rank>
 bool is_dense(const tiled_array<T, Rank>& array) noexcept {
-  const array_access access = internals::of(array).access;
+  const host_side access = internals::of(array).access;
   return access.host != nullptr && access.bytes == volume(array.tiles().extents()) * sizeof(T);
 }
 
@@ -159,11 +159,10 @@ class pipeline_plan {
     if (static_cast<const void*>(&written) == &other) return;
     const auto a = internals::of(written);
     const auto b = internals::of(other);
-    if (!overlap(a.access, b.access)) return;
+    if (!a.access.all_bytes().overlaps(b.access.all_bytes())) return;
     const bool in_place = Written::mode == access_mode::overwrite &&
                           Other::mode == access_mode::read_only && !other.tiles().has_halo() &&
-                          a.access.host == b.access.host && a.access.in_file == b.access.in_file &&
-                          a.strides == b.strides &&
+                          a.access.all_bytes() == b.access.all_bytes() && a.strides == b.strides &&
                           written.tiles().extents() == other.tiles().extents() &&
                           written.tiles().tile_extents() == other.tiles().tile_extents();
     if (!in_place) refuse_overlap();

@@ -6,6 +6,7 @@
 #include <seam/runtime/stream_api.hpp>
 #include <seam/shape/box_copy.hpp>
 #include <seam/shape/size.hpp>
+#include <seam/shape/strided_box.hpp>
 
 namespace seam::detail {
 
@@ -13,7 +14,6 @@ namespace seam::detail {
 template <stream_api Api>
 void enqueue_box(std::byte* to, const std::byte* from, const box_copy& box,
                  typename Api::stream queue) {
-  constexpr std::size_t largest_pitch = (std::size_t{1} << 31U) - 1;
   if (box.rows == 1 || std::max(box.to.row_pitch, box.from.row_pitch) > largest_pitch) {
     return box.for_each_row([&](std::size_t target, std::size_t source) {
       Api::copy(to + target, from + source, box.row_bytes, queue);

@@ -3,9 +3,9 @@
 #include <mutex>
 #include <thread>
 
+#include <seam/memory/detail/intrusive_list.hpp>
 #include <seam/platform/process_wide.hpp>
 #include <seam/scratchpad/detail/tile_job.hpp>
-#include <seam/transfer/detail/intrusive_list.hpp>
 
 namespace seam::detail {
 

@@ -8,7 +8,7 @@
 
 #include <seam/memory/lend.hpp>
 #include <seam/scratchpad/detail/pad_state.hpp>
-#include <seam/transfer/detail/region_copy.hpp>
+#include <seam/transfer/detail/run_fill.hpp>
 
 namespace seam::detail {
 

@@ -31,21 +31,27 @@ class pad_state : public tile_cache {
     start_watching(internals::of(source).access.all_bytes(), listen);
   }
 
-  /// Orders a pull behind the other pads' pushes.
-  void before_pull(const tile_shape<Rank>& shape) noexcept {
+  /// Orders a pull behind the pending copies into its bytes, and the other pads' pushes.
+  void before_pull(const tile_shape<Rank>& shape) {
     follow_source();
-    if (has_company()) before_access(bytes_pulled(shape), access_mode::read_only, this);
+    // On a device, the pull's own claim follows those copies, and need not wait on the host.
+    if (copies().any() && internals::of(source).access.on_device.api == nullptr) {
+      follow_copies(bytes_pulled(shape), access_mode::read_only);
+    }
+    if (has_company()) wait_for_pads(bytes_pulled(shape), access_mode::read_only, this);
   }
 
-  /// Orders a push behind the other pads' copies. Returns the bytes that it will write.
+  /// Orders a push behind the pending copies and the other pads'. Returns the bytes that it will
+  /// write.
   template <class U>
   array_bytes before_push(const tile_shape<Rank>& shape, const tiled_array<U, Rank>& target,
-                          const coordinates<Rank>& origin, bool elsewhere) noexcept {
+                          const coordinates<Rank>& origin, bool elsewhere) {
     follow_source();
     const auto array = internals::of(target);
     const array_bytes bytes =
         box_bytes(array.access.all_bytes(), array.strides, origin, shape.interior());
-    if (elsewhere || has_company()) before_access(bytes, access_mode::overwrite, this);
+    if (array.access.on_device.api == nullptr) follow_copies(bytes, access_mode::overwrite);
+    if (elsewhere || has_company()) wait_for_pads(bytes, access_mode::overwrite, this);
     return bytes;
   }
 
@@ -75,7 +81,7 @@ class pad_state : public tile_cache {
  private:
   /// Notices that the source, a buffer or a file, was assigned or swapped since the last request.
   void follow_source() noexcept {
-    const array_access& access = internals::of(source).access;
+    const host_side& access = internals::of(source).access;
     if (access.locate == nullptr) return;
     const array_bytes now = access.all_bytes();
     const std::lock_guard lock{following_};

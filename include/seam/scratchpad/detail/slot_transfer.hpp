@@ -16,7 +16,7 @@
 #include <seam/scratchpad/detail/tile_cache.hpp>
 #include <seam/scratchpad/tiled_array.hpp>
 #include <seam/transfer/detail/device_array.hpp>
-#include <seam/transfer/detail/region_copy.hpp>
+#include <seam/transfer/detail/run_fill.hpp>
 #include <seam/transfer/device_transfer.hpp>
 
 namespace seam::detail {
@@ -55,7 +55,7 @@ class slot_transfer final : public tile_job, public transfer_for<driver_of<B>> {
   void close_slot() noexcept { claim_.release(lent_early); }
 
  private:
-  void set(const array_access& array, bool pull) noexcept {
+  void set(const host_side& array, bool pull) noexcept {
     this->array_ = array;
     this->is_pull_ = pull;
     this->engine_data = nullptr;

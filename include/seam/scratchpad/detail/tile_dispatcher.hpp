@@ -10,6 +10,7 @@
 #include <string>
 #include <utility>
 
+#include <seam/memory/detail/time_limit.hpp>
 #include <seam/memory/error.hpp>
 #include <seam/platform/trace.hpp>
 #include <seam/scratchpad/detail/blocked_thread.hpp>
@@ -37,15 +38,9 @@ class tile_dispatcher {
     // Within a copy, this may be the only thread that can carry the job out.
     if (copies_on_this_thread != 0) wait(job);
     if (job.over()) return true;
-    // Added to the clock, a limit such as `duration::max()` would overflow and lie in the past.
-    const std::chrono::duration<double> asked = limit;
-    const std::chrono::years longest{100};
-    if (!(asked.count() > 0)) return false;
-    const auto bounded =
-        std::chrono::ceil<std::chrono::nanoseconds>(asked < longest ? asked : longest);
     std::unique_lock lock{mutex_};
     ++sleepers_;
-    const bool over = changed_.wait_for(lock, bounded, [&] { return job.over(); });
+    const bool over = changed_.wait_until(lock, deadline_after(limit), [&] { return job.over(); });
     --sleepers_;
     return over;
   }

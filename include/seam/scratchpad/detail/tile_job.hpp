@@ -8,9 +8,9 @@
 #include <thread>
 
 #include <seam/memory/detail/guard.hpp>
+#include <seam/memory/detail/intrusive_list.hpp>
 #include <seam/memory/error.hpp>
 #include <seam/memory/error_handler.hpp>
-#include <seam/transfer/detail/intrusive_list.hpp>
 
 namespace seam::detail {
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <concepts>
 #include <cstddef>
 #include <stdexcept>
 #include <string>
@@ -10,95 +11,109 @@
 #include <seam/shape/box.hpp>
 #include <seam/shape/box_copy.hpp>
 #include <seam/shape/size.hpp>
+#include <seam/shape/strided_box.hpp>
 
 namespace seam::detail {
 
-/// Which elements of a range a copy uses: a `box` of any rank, or all of them.
+/// Which bytes of an array one end of a copy uses: all of them, a `box`, or a `strided_view`'s.
+/// Its elements in row-major order, with no gaps between them, are its *packed* bytes.
 class box_shape {
  public:
   /// All of `count` elements.
-  box_shape(std::size_t count, std::size_t element) noexcept : element_{element} {
-    axes_.back() = {count, 0, count};
+  box_shape(std::size_t count, std::size_t element) noexcept
+      : element_{element}, bytes_{count * element}, end_{bytes_} {
+    axes_.back() = {count, element};
+  }
+
+  /// A row-major array that starts at byte `begin`, and whose strides count bytes.
+  template <std::size_t Rank>
+  box_shape(const coordinates<Rank>& extents, const coordinates<Rank>& strides,
+            std::size_t begin = 0) noexcept
+      : element_{strides[Rank - 1]},
+        rank_{Rank},
+        bytes_{element_},
+        begin_{begin},
+        end_{begin + element_} {
+    for (std::size_t d = 0; d < Rank; ++d) {
+      axes_[max_rank - Rank + d] = {extents[d], strides[d]};
+      bytes_ *= extents[d];
+      end_ += (extents[d] - 1) * strides[d];
+    }
   }
 
   /// @throws std::invalid_argument unless the box's array has `count` elements.
   /// @throws std::out_of_range if the part is not inside that array.
   template <std::size_t Rank>
-  box_shape(const box<Rank>& shape, std::size_t count, std::size_t element)
-      : element_{element}, rank_{Rank} {
+  static box_shape of(const box<Rank>& shape, std::size_t count, std::size_t element) {
     if (volume(shape.extents) != count) {
       throw std::invalid_argument{"this box is of an array of " + to_string(shape.extents) +
                                   ", but the range has " + std::to_string(count) +
                                   " elements; make them agree, or slice the range first"};
     }
-    for (std::size_t d = 0; d < Rank; ++d) {
-      const axis along{shape.extents[d], shape.origin[d], shape.part[d]};
-      if (along.origin > along.extent || along.part > along.extent - along.origin) {
+    coordinates<Rank> strides;
+    std::size_t begin = 0;
+    for (std::size_t d = Rank, stride = element; d-- > 0; stride *= shape.extents[d]) {
+      if (shape.origin[d] > shape.extents[d] ||
+          shape.part[d] > shape.extents[d] - shape.origin[d]) {
         throw std::out_of_range{"a box of " + to_string(shape.part) + " at " +
                                 to_string(shape.origin) + " is not inside an array of " +
                                 to_string(shape.extents)};
       }
-      axes_[max_rank - Rank + d] = along;
+      strides[d] = stride;
+      begin += shape.origin[d] * stride;
     }
+    return {shape.part, strides, begin};
   }
 
-  [[nodiscard]] std::size_t size() const noexcept {
-    std::size_t count = 1;
-    for (const axis& along : axes_) count *= along.part;
-    return count;
-  }
-
-  [[nodiscard]] std::size_t bytes() const noexcept { return size() * element_; }
+  [[nodiscard]] std::size_t size() const noexcept { return bytes_ / element_; }
+  [[nodiscard]] std::size_t element_bytes() const noexcept { return element_; }
+  /// The number of packed bytes.
+  [[nodiscard]] std::size_t bytes() const noexcept { return bytes_; }
 
   /// The same elements, without gaps.
   [[nodiscard]] box_shape packed() const noexcept { return {size(), element_}; }
 
-  /// The bytes from the start of the range to the first element. This and the rest need a shape
+  /// The bytes from the start of the array to the first element. This and the rest need a shape
   /// that is not empty.
-  [[nodiscard]] std::size_t begin() const noexcept { return offset_of(0); }
-
+  [[nodiscard]] std::size_t begin() const noexcept { return begin_; }
   /// The bytes to the end of the last element.
-  [[nodiscard]] std::size_t end() const noexcept { return offset_of(size() - 1) + element_; }
+  [[nodiscard]] std::size_t end() const noexcept { return end_; }
+  [[nodiscard]] bool dense() const noexcept { return end_ - begin_ == bytes_; }
 
-  [[nodiscard]] bool dense() const noexcept { return end() - begin() == bytes(); }
+  /// The length of each run of bytes without a gap.
+  [[nodiscard]] std::size_t run_bytes() const noexcept { return first_plane().row_bytes; }
 
-  /// Calls `visit(offset, count)` for the runs of bytes in the range that hold `bytes` of the
-  /// packed elements, from their byte `first`.
-  template <class Visit>
-  void for_each_run(std::size_t first, std::size_t bytes, Visit visit) const {
-    std::size_t run = element_;
-    for (std::size_t d = max_rank; d-- > 0;) {
-      run *= axes_[d].part;
-      if (axes_[d].part != axes_[d].extent) break;
-    }
-    for (std::size_t at = first; at < first + bytes;) {
-      const std::size_t count = std::min(run - at % run, first + bytes - at);
-      visit(offset_of(at / element_) + at % element_, count);
-      at += count;
+  /// Visits the rectangles that hold `count` of the packed bytes, from `first`. Each has its place
+  /// in the array as `array_offset`, and its place among the packed bytes as `slot_offset`.
+  template <std::invocable<const strided_box&> Visit>
+  void for_each_box(std::size_t first, std::size_t count, Visit&& visit) const {
+    if (dense()) return visit(strided_box{begin_ + first, first, count, 1, count, count});
+    strided_box plane = first_plane();
+    const std::size_t plane_bytes = plane.row_bytes * plane.rows;
+    for (std::size_t at = first - first % plane_bytes; at < first + count; at += plane_bytes) {
+      plane.array_offset = offset_of(at);
+      plane.slot_offset = at;
+      clip(plane, first, first + count, visit);
     }
   }
 
-  /// Whether it shares a byte with `other`, when the two ranges start at these bytes.
+  /// Whether it shares a byte with `other`, when the two arrays start at these bytes.
   [[nodiscard]] bool overlaps(std::size_t start, const box_shape& other,
                               std::size_t other_start) const noexcept {
-    if (start + end() <= other_start + other.begin() ||
-        other_start + other.end() <= start + begin())
+    if (start + end_ <= other_start + other.begin_ || other_start + other.end_ <= start + begin_) {
       return false;
-    bool same_array = start == other_start;
-    bool apart = false;
-    for (std::size_t d = 0; d < max_rank; ++d) {
-      const axis& a = axes_[d];
-      const axis& b = other.axes_[d];
-      same_array = same_array && a.extent == b.extent;
-      apart = apart || a.origin + a.part <= b.origin || b.origin + b.part <= a.origin;
     }
-    if (same_array) return !apart;
-    // The rows of each lie in order, so walk both lists as a merge does.
-    for (std::size_t i = 0, j = 0; i < size() && j < other.size();) {
+    if (std::ranges::equal(axes_, other.axes_, {}, &axis::stride, &axis::stride)) {
+      return meets(other, static_cast<std::ptrdiff_t>(other_start + other.begin_ - start - begin_));
+    }
+    // The runs of each lie in order, so walk both lists as a merge does.
+    const std::size_t run = run_bytes();
+    const std::size_t other_run = other.run_bytes();
+    for (std::size_t i = 0, j = 0; i < bytes_ && j < other.bytes_;) {
       const std::size_t a = start + offset_of(i);
       const std::size_t b = other_start + other.offset_of(j);
-      if (a < b + other.row() * element_ && b < a + row() * element_) return true;
-      a < b ? i += row() : j += other.row();
+      if (a < b + other_run && b < a + run) return true;
+      a < b ? i += run : j += other_run;
     }
     return false;
   }
@@ -150,9 +165,8 @@ class box_shape {
 
  private:
   struct axis {
-    std::size_t extent = 1;
-    std::size_t origin = 0;
-    std::size_t part = 1;
+    std::size_t count = 1;
+    std::size_t stride = 0;
   };
 
   /// One axis of a copy, with its stride on each side.
@@ -179,31 +193,61 @@ class box_shape {
 
   [[nodiscard]] steps steps_within() const noexcept {
     steps result{element_};
-    for (std::size_t d = max_rank, used = 0, stride = element_; d-- > 0;
-         stride *= axes_[d].extent) {
-      if (axes_[d].part == 1) continue;
-      result.counts[used] = axes_[d].part;
-      result.strides[used++] = stride;
+    for (std::size_t d = max_rank, used = 0; d-- > 0;) {
+      if (axes_[d].count == 1) continue;
+      result.counts[used] = axes_[d].count;
+      result.strides[used++] = axes_[d].stride;
     }
     return result;
   }
 
-  [[nodiscard]] std::size_t row() const noexcept { return axes_.back().part; }
+  /// The longest run from the first element, and as many runs as follow it at one pitch.
+  [[nodiscard]] strided_box first_plane() const noexcept {
+    strided_box plane{begin_, 0, element_, 1, element_, element_};
+    for (std::size_t d = max_rank; d-- > 0;) {
+      const auto [count, stride] = axes_[d];
+      if (count == 1) continue;
+      if (plane.rows == 1 && stride == plane.row_bytes) {
+        plane.array_pitch = plane.slot_pitch = plane.row_bytes *= count;
+      } else if (plane.rows == 1 || stride == plane.rows * plane.array_pitch) {
+        if (plane.rows == 1) plane.array_pitch = stride;
+        plane.rows *= count;
+      } else {
+        break;
+      }
+    }
+    return plane;
+  }
 
-  /// Where the part's element with this row-major index lies.
-  [[nodiscard]] std::size_t offset_of(std::size_t index) const noexcept {
-    std::size_t offset = 0;
-    for (std::size_t d = max_rank, stride = element_; d-- > 0; stride *= axes_[d].extent) {
-      offset += (axes_[d].origin + index % axes_[d].part) * stride;
-      index /= axes_[d].part;
+  /// Where the element that starts at this packed byte lies in the array.
+  [[nodiscard]] std::size_t offset_of(std::size_t packed_byte) const noexcept {
+    std::size_t offset = begin_;
+    for (std::size_t d = max_rank, index = packed_byte / element_; d-- > 0;
+         index /= axes_[d].count) {
+      offset += index % axes_[d].count * axes_[d].stride;
     }
     return offset;
+  }
+
+  /// Whether `other`, which has the same strides and starts `distance` bytes later, shares a byte.
+  /// Along each axis only the two nearest whole steps can cover the distance.
+  [[nodiscard]] bool meets(const box_shape& other, std::ptrdiff_t distance,
+                           std::size_t d = 0) const noexcept {
+    const auto whole = [](std::size_t value) { return static_cast<std::ptrdiff_t>(value); };
+    if (d == max_rank) return -whole(element_) < distance && distance < whole(element_);
+    const std::ptrdiff_t stride = whole(axes_[d].stride);
+    if (stride == 0) return meets(other, distance, d + 1);
+    const std::ptrdiff_t below = distance / stride - (distance % stride < 0 ? 1 : 0);
+    return std::ranges::any_of(std::array{below, below + 1}, [&](std::ptrdiff_t step) {
+      return -whole(other.axes_[d].count) < step && step < whole(axes_[d].count) &&
+             meets(other, distance - step * stride, d + 1);
+    });
   }
 
   [[nodiscard]] std::string part_text() const {
     std::string text;
     for (std::size_t d = max_rank - rank_; d < max_rank; ++d) {
-      text += (text.empty() ? "{" : ", ") + std::to_string(axes_[d].part);
+      text += (text.empty() ? "{" : ", ") + std::to_string(axes_[d].count);
     }
     return text + '}';
   }
@@ -211,6 +255,9 @@ class box_shape {
   std::array<axis, max_rank> axes_{};  // The slowest first. A lower rank has leading axes of 1.
   std::size_t element_;
   std::size_t rank_ = 1;
+  std::size_t bytes_;
+  std::size_t begin_ = 0;
+  std::size_t end_;
 };
 
 }  // namespace seam::detail

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <concepts>
 #include <cstddef>
 #include <span>
 #include <type_traits>
@@ -8,9 +9,9 @@
 #include <seam/memory/lend.hpp>
 #include <seam/shape/strided_view.hpp>
 #include <seam/transfer/box_source.hpp>
-#include <seam/transfer/transfer.hpp>
+#include <seam/transfer/detail/host_side.hpp>
 
-// How each kind of source becomes an `array_access`.
+// How each kind of source becomes a `host_side`.
 namespace seam::detail {
 
 template <class S>
@@ -83,47 +84,42 @@ void write_box(void* object, const strided_box& box, const std::byte* first) {
 // The casts drop `const` only to share one type: nothing that is const is ever pushed to.
 
 template <class T, std::size_t Rank>
-array_access access_to(const strided_view<T, Rank>& view) {
+host_side side_of_view(const strided_view<T, Rank>& view) {
   auto* first = const_cast<std::remove_const_t<T>*>(view.data_handle());
   return {reinterpret_cast<std::byte*>(first), view.footprint()};
 }
 
+/// A `file_array`. Its handles are cheap to copy, and name the same bytes.
 template <class S>
-array_access access_through(S& source) noexcept {
-  array_access access{.object = const_cast<std::remove_const_t<S>*>(&source), .read = read_box<S>};
-  if constexpr (!std::is_const_v<source_element_t<S>>) access.write = write_box<S>;
-  if constexpr (is_buffer<std::remove_const_t<S>>) {
-    access.on_device = device_array_of<std::remove_const_t<S>>();
-    access.locate = [](const void* object) noexcept {
-      const auto whole = internals::of(*static_cast<const S*>(object));
-      return object_bytes(whole.target, 0, whole.bytes);
-    };
-  }
-  if constexpr (requires {
-                  { source.range_in_file() } -> std::same_as<file_range>;
-                }) {
-    access.stageable = true;
-    access.in_file = source.range_in_file();
-    access.interrupt = [](const void* object) noexcept {
-      static_cast<const S*>(object)->note_interruption();
-    };
-    access.locate = [](const void* object) noexcept {
-      const file_range range = static_cast<const S*>(object)->range_in_file();
-      return array_bytes{{range.device, range.inode}, range.begin, range.end};
-    };
-  }
-  return access;
-}
+concept file_source = requires(const S& source) {
+  { source.bytes_in_file() } -> std::same_as<array_bytes>;
+  source.note_failure(true);
+};
 
-/// Whether two arrays may have a byte in common.
-inline bool overlap(const array_access& a, const array_access& b) noexcept {
-  if (a.in_file.end != 0 && b.in_file.end != 0) {
-    return a.in_file.device == b.in_file.device && a.in_file.inode == b.in_file.inode &&
-           a.in_file.begin < b.in_file.end && b.in_file.begin < a.in_file.end;
+/// A `box_source`, or a buffer as the source of tiles.
+template <class S>
+host_side side_of_source(S& source) noexcept {
+  host_side made{.object = const_cast<std::remove_const_t<S>*>(&source), .read = read_box<S>};
+  if constexpr (!std::is_const_v<source_element_t<S>>) made.write = write_box<S>;
+  if constexpr (is_buffer<std::remove_const_t<S>>) {
+    made.on_device = device_array_of<std::remove_const_t<S>>();
+    made.locate = [](const void* object) noexcept {
+      const auto whole = internals::of(*static_cast<const S*>(object));
+      return whole.target != nullptr ? bytes_in(*whole.target, {.bytes = whole.bytes})
+                                     : object_bytes(object, 0, 0);
+    };
+  } else if constexpr (file_source<S>) {
+    made.stageable = true;
+    made.interrupt = [](const void* object, bool spoiled) noexcept {
+      static_cast<const S*>(object)->note_failure(spoiled);
+    };
+    made.locate = [](const void* object) noexcept {
+      return static_cast<const S*>(object)->bytes_in_file();
+    };
+  } else if constexpr (requires { source.single_threaded(); }) {
+    made.single_threaded = source.single_threaded();
   }
-  if (a.object != nullptr || b.object != nullptr) return a.object == b.object;
-  return address_of(a.host) < address_of(b.host) + b.bytes &&
-         address_of(b.host) < address_of(a.host) + a.bytes;
+  return made;
 }
 
 }  // namespace seam::detail

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <algorithm>
 #include <concepts>
 #include <cstddef>
 #include <cstring>
+#include <optional>
 #include <span>
 #include <type_traits>
 
@@ -29,6 +31,7 @@ template <driver D>
 auto copy_end_of(const region<D>& of) noexcept {
   auto end = of.target->owner.driver.copy_end(of.target->memory);
   end.offset += of.offset;
+  if constexpr (requires { end.aside; }) end.aside = of.already_claimed;
   return end;
 }
 
@@ -60,6 +63,27 @@ route_info route_between(const region<From>& from, const region<To>& to) {
     }
     return {copy_route::host, "no one API reaches the memory of both policies"};
   }
+}
+
+/// Whether a copy between the two takes a route that does not pass through the host.
+template <driver From, driver To>
+bool stays_on_device(const region<From>& from, const region<To>& to) {
+  if (route_between(from, to).route == copy_route::host) return false;
+  // Only the user's thread may enqueue on the user's queue, so a worker needs another.
+  if constexpr (same_api<From, To>) {
+    if constexpr (requires { copy_end_of(to).aside; }) return true;
+  }
+  return !to.already_claimed || driver_traits<To>::synchronous;
+}
+
+/// One region that holds two of a buffer whose claims would overlap; otherwise nothing.
+template <driver D>
+std::optional<region<D>> covering(const region<D>& a, const region<D>& b) noexcept {
+  if (a.target != b.target || a.lent || b.lent) return std::nullopt;
+  const std::size_t begin = std::min(a.offset, b.offset);
+  const std::size_t bytes = std::max(a.offset + a.bytes, b.offset + b.bytes) - begin;
+  if (bytes >= a.bytes + b.bytes) return std::nullopt;
+  return region<D>{a.target, begin, bytes};
 }
 
 inline void copy_in_host_memory(std::byte* to, const std::byte* from,
@@ -102,7 +126,7 @@ void copy_on_device(const region<From>& from, const region<To>& to,
                     std::span<const box_copy> boxes) {
   if constexpr (std::is_same_v<From, To> && driver_traits<To>::copies) {
     const bool one_run = boxes.size() == 1 && boxes[0].rows == 1;
-    if (same_policy(from, to) && (one_run || !same_api<From, To>)) {
+    if (same_policy(from, to) && ((one_run && !to.already_claimed) || !same_api<From, To>)) {
       for (const box_copy& each : boxes) {
         each.for_each_row([&](std::size_t target, std::size_t source) {
           to.target->owner.driver.copy(to.target->memory, to.offset + target, from.target->memory,

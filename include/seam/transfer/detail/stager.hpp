@@ -16,8 +16,8 @@
 #include <seam/platform/pages.hpp>
 #include <seam/transfer/detail/cpu_share.hpp>
 #include <seam/transfer/detail/pinned_store.hpp>
+#include <seam/transfer/detail/plain_transfer.hpp>
 #include <seam/transfer/detail/prefaulter.hpp>
-#include <seam/transfer/detail/span_transfer.hpp>
 #include <seam/transfer/detail/staging_lane.hpp>
 #include <seam/transfer/detail/staging_plan.hpp>
 #include <seam/transfer/detail/wait_times.hpp>
@@ -93,36 +93,36 @@ class stager {
     return job.is_pull() && up_.find(job) != nullptr && up_.order_queue_after(job);
   }
 
-  /// The route of a copy of all of `host`.
-  [[nodiscard]] staging_route route_of(std::span<const std::byte> host) const {
-    return endpoint_.single_threaded() ? staging_route::mapped : wanted_route(host);
-  }
-
-  template <class Byte>
-  [[nodiscard]] staging_route route_of(const outside_bytes<Byte>& /*outside*/) const {
-    const bool maps = endpoint_.single_threaded() || plan_.route == staging_route::mapped;
-    return maps ? staging_route::mapped : staging_route::staged;
+  /// The route of a plain copy.
+  [[nodiscard]] staging_route route_of(const plain_transfer& job) const {
+    if (!job.stageable() || endpoint_.single_threaded() || plan_.route == staging_route::mapped) {
+      return staging_route::mapped;
+    }
+    return job.is_one_run() ? wanted_route(job.array()) : staging_route::staged;
   }
 
   /// Whether `stage` beats the driver's own copy of `host`.
   [[nodiscard]] bool worth_staging(std::span<const std::byte> host) const {
-    return host.size() >= plan_.stage_from && route_of(host) == staging_route::staged;
+    return host.size() >= plan_.stage_from && !endpoint_.single_threaded() &&
+           wanted_route(host) == staging_route::staged;
   }
 
   /// Copies between `host` and `device` behind `after`, through the rings and to completion. It
   /// uploads if `host` is const.
   template <class Byte>
   void stage(std::span<Byte> host, const address& device, typename Link::event after) {
-    span_transfer job{host};
+    plain_transfer job{host_part::of(host), std::is_const_v<Byte>};
     start(job, device, std::move(after), staging_route::staged, started_by::caller);
     finish(job);
   }
 
   /// Starts `job` on the staged or the direct route.
-  void start(span_transfer& job, const address& device, typename Link::event after,
+  void start(plain_transfer& job, const address& device, typename Link::event after,
              staging_route route, started_by who) {
     const bool staged = route == staging_route::staged;
-    if (staged && !job.is_pull()) prepare_to_overwrite(job.array().data(), job.array().size());
+    if (staged && !job.is_pull() && job.is_one_run()) {
+      prepare_to_overwrite(job.array().data(), job.array().size());
+    }
     workers_.start(staged && job.bytes() > staging_plan::smallest_piece ? plan_.threads : 1);
     // Several windows even for a small copy, so that the host's copies overlap with the link's.
     constexpr std::size_t smallest_window = std::size_t{512} << 10;
@@ -132,13 +132,13 @@ class stager {
   }
 
   /// Helps until `job` is complete, and throws its failure.
-  void finish(const span_transfer& job) {
+  void finish(const plain_transfer& job) {
     wait([&] { return job.done(); }, [] {});
     job.rethrow_failure();
   }
 
   /// `order_queue_after` for a job that was started, in either direction.
-  bool hold_queue_for(span_transfer& job) { return lane_of(job).order_queue_after(job); }
+  bool hold_queue_for(plain_transfer& job) { return lane_of(job).order_queue_after(job); }
 
   /// For a copy that is too small for the rings: the calling thread passes it through one staging
   /// buffer, which `blocking_copy(buffer, offset, bytes)` sends or fills.
@@ -179,8 +179,6 @@ class stager {
  private:
   /// Beyond this many commands for one tile, gathering it is cheaper.
   static constexpr std::size_t most_boxes = 32;
-  /// What drivers accept in a rectangular copy.
-  static constexpr std::size_t largest_pitch = (std::size_t{1} << 31) - 1;
 
   staging_lane<Link>& lane_of(const transfer& job) noexcept { return job.is_pull() ? up_ : down_; }
 

@@ -40,7 +40,10 @@ struct staging_part : ring_entry, link_callback {
     const transfer& copy = *job;
     link.follow(after);
     if (unfilled) link.call(*this);
-    if (bytes != 0) {
+    if (const device_runs& runs = internals::of(copy); runs.shape != nullptr) {
+      bytes != 0 ? enqueue_runs(link, runs, window, offset, bytes)
+                 : enqueue_runs(link, runs, copy.array().data(), 0, copy.bytes());
+    } else if (bytes != 0) {
       link.copy(device, window, {0, offset, bytes, 1, bytes, bytes});
     } else {
       copy.for_each_box([&](const strided_box& box) {
@@ -48,6 +51,24 @@ struct staging_part : ring_entry, link_callback {
       });
     }
     sent = link.submit();
+  }
+
+ private:
+  /// Copies between `host`, which has `count` bytes of the image from `start`, and their places on
+  /// the device.
+  void enqueue_runs(Link& link, const device_runs& runs, std::byte* host, std::size_t start,
+                    std::size_t count) const {
+    runs.shape->for_each_box(runs.first + start, count, [&](const strided_box& box) {
+      // To the link, the host's side is the array and the device's is the slot.
+      const bool whole = runs.copies_boxes && box.array_pitch <= largest_pitch;
+      const std::size_t rows = whole ? box.rows : 1;
+      std::byte* const packed = host + (box.slot_offset - runs.first - start);
+      for (std::size_t row = 0; row < box.rows; row += rows) {
+        link.copy(device, packed + row * box.slot_pitch,
+                  {0, box.array_offset + row * box.array_pitch, box.row_bytes, rows, box.slot_pitch,
+                   box.array_pitch});
+      }
+    });
   }
 };
 

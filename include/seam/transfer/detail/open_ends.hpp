@@ -1,0 +1,118 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <span>
+
+#include <seam/memory/detail/array_watch.hpp>
+#include <seam/memory/detail/copy_claim.hpp>
+#include <seam/transfer/detail/device_copy.hpp>
+#include <seam/transfer/detail/engine_transfer.hpp>
+#include <seam/transfer/detail/host_side.hpp>
+
+// The two kinds of end while a copy holds them. Both have `exchange(first, other)`, which moves all
+// of the host side `other` to or from the end's packed bytes from `first` on: out of the end if it
+// was opened `read_only`, and otherwise into it. That always succeeds if `other` is plain memory,
+// and else may return false, with nothing moved.
+namespace seam::detail {
+
+/// The end as a host side, if the host can reach it without a driver.
+inline std::optional<host_part> as_host_part(const host_part& part) noexcept { return part; }
+
+template <driver D>
+std::optional<host_part> as_host_part([[maybe_unused]] const device_part<D>& part) noexcept {
+  if constexpr (in_host_memory<D>) {
+    return host_part{{host_address(part.range), part.range.bytes}, part.shape};
+  } else {
+    return std::nullopt;
+  }
+}
+
+/// What an end uses, from its first byte to its last.
+inline array_bytes bytes_of_end(const host_part& part) noexcept {
+  const array_bytes all = part.side.all_bytes();
+  return {all.id, all.begin + part.shape.begin(), all.begin + part.shape.end()};
+}
+
+template <driver D>
+array_bytes bytes_of_end(const device_part<D>& part) {
+  return bytes_in(*part.range.target, part.span().change(access_mode::read_only, {}));
+}
+
+template <class Part>
+class open_end;
+
+template <>
+class open_end<host_part> {
+ public:
+  open_end(const host_part& part, access_mode mode, source_site /*where*/)
+      : part_{part}, reads_{mode == access_mode::read_only} {
+    if (!part.already_claimed) announced_.emplace(bytes_of_end(part), mode);
+  }
+
+  bool exchange(std::size_t first, const host_part& other) const {
+    const std::span<std::byte> memory = other.memory();
+    if (memory.empty()) return false;
+    part_.shape.for_each_box(first, memory.size(), [&](const strided_box& box) {
+      std::byte* const rows = memory.data() + (box.slot_offset - first);
+      reads_ ? part_.side.read_box(box, rows, plain_copy{})
+             : part_.side.write_box(box, rows, plain_copy{});
+    });
+    return true;
+  }
+
+  static void finish() noexcept {}
+
+ private:
+  const host_part& part_;
+  bool reads_;
+  std::optional<announced_access> announced_;
+};
+
+template <driver D>
+class open_end<device_part<D>> {
+ public:
+  open_end(const device_part<D>& part, access_mode mode, source_site where)
+      : part_{part}, mode_{mode}, claim_{part.span(), mode, claim_kind::host_copy, where} {}
+
+  /// The driver knows the fastest way for one run of memory. But it may use the user's queue, so
+  /// an asynchronous copy prefers the engine even then.
+  bool exchange(std::size_t first, const host_part& other) {
+    const std::span<std::byte> memory = other.memory();
+    const bool one_run = !memory.empty() && part_.shape.dense();
+    if ((!one_run || part_.range.already_claimed) && by_engine(first, other)) return true;
+    if (memory.empty()) return false;
+    part_.shape.for_each_box(first, memory.size(), [&](const strided_box& box) {
+      for (std::size_t row = 0; row < box.rows; ++row) {
+        const std::size_t at = box.array_offset - part_.shape.begin() + row * box.array_pitch;
+        const auto run =
+            memory.subspan(box.slot_offset - first + row * box.slot_pitch, box.row_bytes);
+        mode_ == access_mode::read_only ? claim_.read(at, run) : claim_.write(at, run);
+      }
+    });
+    return true;
+  }
+
+  void finish() { claim_.finish(); }
+
+ private:
+  bool by_engine([[maybe_unused]] std::size_t first, [[maybe_unused]] const host_part& other) {
+    if constexpr (staged_driver<D>) {
+      const auto engine = root_of(part_.range).default_engine();
+      engine_transfer<D> copy{engine, part_, first, other, mode_ != access_mode::read_only};
+      if (!copy.possible()) return false;
+      driver_traits<D>::admit(claim_.device(), claim_.memory(), side::host, mode_);
+      copy.start(claim_.mark_earlier_work(), true);
+      copy.finish();
+      return true;
+    } else {
+      return false;
+    }
+  }
+
+  const device_part<D>& part_;
+  access_mode mode_;
+  copy_claim<D> claim_;
+};
+
+}  // namespace seam::detail

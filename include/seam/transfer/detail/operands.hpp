@@ -1,0 +1,125 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <span>
+#include <stdexcept>
+#include <string>
+#include <type_traits>
+
+#include <seam/memory/lend.hpp>
+#include <seam/transfer/detail/array_sources.hpp>
+#include <seam/transfer/detail/host_side.hpp>
+
+// Turns whatever `copy` is given into one of the two kinds of end.
+namespace seam::detail {
+
+/// A `buffer`, a `device_span`, or a `slice` of either.
+template <class R>
+concept device_range = requires(const std::remove_cvref_t<R>& range) {
+  typename std::remove_cvref_t<R>::element_type;
+  requires backend<typename std::remove_cvref_t<R>::backend_type>;
+  range.slice(0, 0);
+};
+
+template <class R>
+inline constexpr bool is_box_slice = false;
+template <class T, class B>
+inline constexpr bool is_box_slice<box_slice<T, B>> = true;
+
+/// A `device_range`, or a box of one.
+template <class R>
+concept device_elements = device_range<R> || is_box_slice<std::remove_cvref_t<R>>;
+
+/// A box of a `box_source`, such as a `file_box`.
+template <class R>
+concept box_of_source = box_source<typename std::remove_cvref_t<R>::source_type>;
+
+template <class R>
+concept copy_operand =
+    device_elements<R> || host_range<R> || is_strided_view<std::remove_cvref_t<R>> ||
+    box_source<std::remove_reference_t<R>> || box_of_source<R>;
+
+template <class R>
+auto operand_element() {
+  if constexpr (device_range<R>) {
+    // A buffer's constness is its elements'; that of a span or a slice is not.
+    return std::type_identity<typename decltype(std::declval<R&>().slice(0, 0))::element_type>{};
+  } else if constexpr (device_elements<R> || box_of_source<R>) {
+    return std::type_identity<typename std::remove_cvref_t<R>::element_type>{};
+  } else {
+    return std::type_identity<source_element_t<R>>{};
+  }
+}
+
+template <class R>
+using operand_element_t = typename decltype(operand_element<R>())::type;
+
+/// The operand without its element type. A host side refers to it.
+template <copy_operand R>
+auto end_of(R& operand) {
+  constexpr std::size_t element = sizeof(operand_element_t<R>);
+  if constexpr (device_range<R>) {
+    return device_part<driver_of<typename R::backend_type>>{internals::of(operand),
+                                                            {operand.size(), element}};
+  } else if constexpr (device_elements<R>) {
+    return internals::of(operand);
+  } else if constexpr (host_range<R>) {
+    host_part all = host_part::of(std::as_bytes(as_span(operand)));
+    all.shape = {std::size(operand), element};
+    return all;
+  } else if constexpr (is_strided_view<std::remove_const_t<R>>) {
+    return host_part{side_of_view(operand), {operand.extents(), operand.byte_strides()}};
+  } else if constexpr (box_of_source<R>) {
+    const auto& [source, shape] = internals::of(operand);
+    return host_part{side_of_source(source), shape};
+  } else {
+    return host_part{side_of_source(operand), {operand.size(), element}};
+  }
+}
+
+/// @throws coherence_error if the operand is a container of a policy, and a loan has its elements.
+template <class R>
+void refuse_if_lent([[maybe_unused]] R& operand, [[maybe_unused]] access_mode mode,
+                    [[maybe_unused]] source_site where) {
+  if constexpr (host_range<R> && lendable<R>) {
+    const auto& policy = policy_of(operand);
+    if (!policy.find(std::data(operand))) return;  // A short string keeps its elements in itself.
+    const auto part = locate(internals::of(policy), std::as_bytes(as_span(operand)));
+    const block_lock lock{part.target->mutex};
+    work_before(*part.target, {part.change(mode, where), side::host, claim_kind::host_copy});
+  }
+}
+
+/// Returns whether there is anything to copy.
+/// @throws std::invalid_argument if the sizes differ; what `refuse_if_lent` throws.
+template <class From, class To>
+bool check_operands(From& from, To& to, source_site where) {
+  using source_type = operand_element_t<From>;
+  using target_type = operand_element_t<To>;
+  static_assert(!std::is_const_v<target_type>, "seam: cannot copy into const or read_only data");
+  static_assert(std::is_same_v<const source_type, const target_type>,
+                "seam: both sides of a copy must have the same element type");
+  static_assert(std::is_trivially_copyable_v<target_type>,
+                "seam: a copy moves bytes, so its elements must be trivially copyable");
+  const std::size_t count = std::size(to);
+  if (std::size(from) != count) {
+    throw std::invalid_argument{"seam::copy cannot copy " + std::to_string(std::size(from)) +
+                                " elements into " + std::to_string(count) +
+                                "; take a slice or a subspan of the longer side"};
+  }
+  if (count == 0) return false;
+  refuse_if_lent(from, access_mode::read_only, where);
+  refuse_if_lent(to, access_mode::overwrite, where);
+  return true;
+}
+
+/// A copy that throws leaves its target unfinished, even if the caller catches that.
+template <class To>
+void interrupt_target([[maybe_unused]] To& to) noexcept {
+  if constexpr (file_source<To> || box_of_source<To>) {
+    failure_of([&] { end_of(to).side.note_failure(false); });
+  }
+}
+
+}  // namespace seam::detail

@@ -1,0 +1,151 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <stdexcept>
+#include <string>
+#include <type_traits>
+#include <vector>
+
+#include <seam/memory/detail/copy_claim.hpp>
+#include <seam/transfer/detail/bounce_buffer.hpp>
+#include <seam/transfer/detail/device_copy.hpp>
+#include <seam/transfer/detail/open_ends.hpp>
+#include <seam/transfer/detail/packed_box.hpp>
+
+// The transfer path: from two ends, through their claims and a route, to the bytes. `copy` runs it
+// on the user's thread, and `copy_async` on a worker unless an engine takes the copy whole.
+namespace seam::detail {
+
+template <class End>
+inline constexpr bool is_on_device = false;
+template <driver D>
+inline constexpr bool is_on_device<device_part<D>> = true;
+
+/// A `host_part` or a `device_part`.
+template <class End>
+concept transfer_end = is_on_device<End> || std::is_same_v<End, host_part>;
+
+/// @throws std::invalid_argument if the ends have other shapes, or share a byte.
+template <transfer_end From, transfer_end To>
+void refuse_mismatch(const From& from, const To& to) {
+  refuse_other_shape(from.shape, to.shape);
+  if constexpr (is_on_device<From> == is_on_device<To>) {
+    const array_bytes read = bytes_of_end(from);
+    const array_bytes written = bytes_of_end(to);
+    if (!read.overlaps(written) || !from.shape.overlaps(read.begin - from.shape.begin(), to.shape,
+                                                        written.begin - to.shape.begin())) {
+      return;
+    }
+    throw std::invalid_argument{"seam::copy was given overlapping ranges, " +
+                                std::to_string(to.shape.bytes()) + " bytes from byte " +
+                                std::to_string(read.begin) + " and from byte " +
+                                std::to_string(written.begin) + "; go through another buffer"};
+  }
+}
+
+/// @throws unsupported if the end's queue is being captured.
+template <transfer_end End>
+void refuse_capture([[maybe_unused]] const End& end) {
+  if constexpr (is_on_device<End>) {
+    auto& device = end.range.target->owner.driver;
+    driver_traits<std::remove_reference_t<decltype(device)>>::check_queue(device);
+  }
+}
+
+/// Moves the bytes by way of the host: straight from one end into the other if that is possible,
+/// and otherwise a piece at a time through a bounce buffer.
+template <transfer_end From, transfer_end To>
+void move_through_host(const From& from, const To& to, open_end<From>& source,
+                       open_end<To>& target) {
+  const auto moves_all = [](auto& open, const auto& other) {
+    const std::optional<host_part> host = as_host_part(other);
+    return host && open.exchange(0, *host);
+  };
+  // A device's end goes first, because its driver or its engine must see the copy.
+  if (is_on_device<From> ? moves_all(source, to) || moves_all(target, from)
+                         : moves_all(target, from) || moves_all(source, to)) {
+    return;
+  }
+  // A file is fastest with pieces that stay in the cache, and a device with long ones.
+  constexpr std::size_t longest = std::size_t{is_on_device<From> && is_on_device<To> ? 8 : 1}
+                                  << 20U;
+  const std::size_t bytes = to.shape.bytes();
+  const std::size_t step = std::min(bytes, round_up(longest, to.shape.element_bytes()));
+  const bounce_buffer bounce = bounce_for(step, from, to);
+  for (std::size_t at = 0; at < bytes; at += step) {
+    const host_part piece = host_part::of({bounce.get(), std::min(bytes - at, step)});
+    source.exchange(at, piece);
+    target.exchange(at, piece);
+  }
+}
+
+template <transfer_end From, transfer_end To>
+void copy_through_host(const From& from, const To& to, source_site where) {
+  open_end<From> source{from, access_mode::read_only, where};
+  open_end<To> target{to, access_mode::overwrite, where};
+  try {
+    move_through_host(from, to, source, target);
+  } catch (...) {
+    if constexpr (!is_on_device<To>) to.side.note_failure(true);
+    throw;
+  }
+  target.finish();
+  source.finish();
+}
+
+template <driver From, driver To>
+void copy_within_device(const device_part<From>& from, const device_part<To>& to,
+                        source_site where) {
+  const box_copy run{{to.shape.begin()}, {from.shape.begin()}, to.shape.bytes()};
+  const bool dense = from.shape.dense() && to.shape.dense();
+  const auto planned = dense ? std::vector<box_copy>{} : plan_copy(from.shape, to.shape);
+  const auto boxes = dense ? std::span{&run, 1} : std::span{planned};
+  if (to.range.already_claimed) return copy_on_device(from.range, to.range, boxes);
+  copy_claim<From> source{from.span(), access_mode::read_only, claim_kind::copy, where};
+  copy_claim<To> target{to.span(), access_mode::overwrite, claim_kind::copy, where};
+  record_both(from.span(), to.span(), where);
+  source.enqueued();
+  target.enqueued();
+  copy_on_device(from.range, to.range, boxes);
+  target.finish();
+  source.finish();
+}
+
+/// Chooses the route of a copy, and runs it. The ends have passed `refuse_mismatch`.
+template <transfer_end From, transfer_end To>
+void run_copy(const From& from, const To& to, source_site where) {
+  if constexpr (is_on_device<From> && std::is_same_v<From, To>) {
+    // Two boxes of one buffer may interleave, and a claim for each would then conflict.
+    if (const auto both = covering(from.span(), to.span()); both && !to.range.already_claimed) {
+      const bool on_device = stays_on_device(from.range, to.range);
+      copy_claim held{*both, access_mode::read_write,
+                      on_device ? claim_kind::copy : claim_kind::host_copy, where};
+      held.enqueued();
+      run_copy(from.under_claim(), to.under_claim(), where);
+      return held.finish();
+    }
+  }
+  if constexpr (is_on_device<From> && is_on_device<To>) {
+    if (stays_on_device(from.range, to.range)) return copy_within_device(from, to, where);
+  }
+  if constexpr (is_on_device<From>) {
+    if (packing_pays(from)) {
+      refuse_capture(from);
+      const packed_box packed{from, where};
+      copy_within_device(from, packed.part(), where);
+      return run_copy(packed.part(), to, where);
+    }
+  }
+  if constexpr (is_on_device<To>) {
+    if (packing_pays(to)) {
+      refuse_capture(to);
+      const packed_box packed{to, where};
+      run_copy(from, packed.part(), where);
+      return copy_within_device(packed.part(), to, where);
+    }
+  }
+  copy_through_host(from, to, where);
+}
+
+}  // namespace seam::detail
