@@ -40,12 +40,14 @@ inline cl::Buffer cl_as_buffer(const cl_copy_end& end, std::size_t bytes) {
   return view;
 }
 
+inline constexpr const char* cl_overlap_message =
+    "the two ranges of a copy overlap; go through another buffer";
+
 inline void cl_copy_run(cl_command_queue queue, cl_mem to, std::size_t to_offset, cl_mem from,
                         std::size_t from_offset, std::size_t bytes) {
   const cl_int code =
       clEnqueueCopyBuffer(queue, from, to, from_offset, to_offset, bytes, 0, nullptr, nullptr);
-  require(code != CL_MEM_COPY_OVERLAP,
-          "the two ranges of a copy overlap; go through another buffer");
+  require(code != CL_MEM_COPY_OVERLAP, cl_overlap_message);
   cl_check(code, "clEnqueueCopyBuffer");
 }
 
@@ -58,7 +60,27 @@ inline bool cl_ends_whole(cl_mem buffer, const box_place& side, const box_copy& 
   return side.offset / pitch + (one_plane ? box.rows : box.planes) <= bytes / pitch;
 }
 
-inline void cl_copy_rectangle(cl_command_queue queue, cl_mem to, cl_mem from, const box_copy& box) {
+/// Whether the two sides of `box` have a byte in common. `to` and `from` are one buffer, or
+/// sub-buffers of one.
+inline bool cl_sides_overlap(cl_mem to, cl_mem from, const box_copy& box) {
+  const auto to_base = cl_memory_property<std::size_t>(to, CL_MEM_OFFSET);
+  const auto from_base = cl_memory_property<std::size_t>(from, CL_MEM_OFFSET);
+  const auto row = [&](std::size_t index) { return box.moved(index / box.rows, index % box.rows); };
+  const std::size_t rows = box.rows * box.planes;
+  // The rows of each side ascend, so the lower of two rows that are apart can meet no later one.
+  for (std::size_t to_row = 0, from_row = 0; to_row < rows && from_row < rows;) {
+    const std::size_t target = to_base + row(to_row).to.offset;
+    const std::size_t source = from_base + row(from_row).from.offset;
+    if (target < source + box.row_bytes && source < target + box.row_bytes) return true;
+    ++(target < source ? to_row : from_row);
+  }
+  return false;
+}
+
+/// False if the runtime refuses the copy for an overlap that is not there. Runtimes only estimate
+/// overlap: PoCL 3.1 refuses some boxes that are far apart, and the check that the OpenCL
+/// specification suggests refuses some whose rows interleave.
+inline bool cl_try_rectangle(cl_command_queue queue, cl_mem to, cl_mem from, const box_copy& box) {
   const auto plane_pitch = [&](const box_place& side) {
     return box.planes != 1 ? side.plane_pitch : 0;
   };
@@ -68,10 +90,15 @@ inline void cl_copy_rectangle(cl_command_queue queue, cl_mem to, cl_mem from, co
     return std::array{rest % side.row_pitch, rest / side.row_pitch, plane};
   };
   const std::size_t size[3]{box.row_bytes, box.rows, box.planes};
-  cl_check(clEnqueueCopyBufferRect(queue, from, to, origin(box.from).data(), origin(box.to).data(),
-                                   size, box.from.row_pitch, plane_pitch(box.from),
-                                   box.to.row_pitch, plane_pitch(box.to), 0, nullptr, nullptr),
-           "clEnqueueCopyBufferRect");
+  const cl_int code = clEnqueueCopyBufferRect(
+      queue, from, to, origin(box.from).data(), origin(box.to).data(), size, box.from.row_pitch,
+      plane_pitch(box.from), box.to.row_pitch, plane_pitch(box.to), 0, nullptr, nullptr);
+  if (code == CL_MEM_COPY_OVERLAP) {
+    require(!cl_sides_overlap(to, from, box), cl_overlap_message);
+    return false;
+  }
+  cl_check(code, "clEnqueueCopyBufferRect");
+  return true;
 }
 
 /// Within one buffer, a rectangular copy needs the same pitches on both sides.
@@ -87,15 +114,18 @@ inline void cl_copy_box(cl_command_queue queue, cl_mem to, cl_mem from, const bo
       (!one_plane && to == from && box.to.plane_pitch != box.from.plane_pitch)) {
     return box.for_each_plane(copy);
   }
-  if (cl_ends_whole(to, box.to, box) && cl_ends_whole(from, box.from, box)) {
-    return cl_copy_rectangle(queue, to, from, box);
-  }
-  // The last row or plane goes by itself.
-  box_copy rest = box;
-  box_copy last = one_plane ? box.moved(0, --rest.rows) : box.moved(--rest.planes, 0);
-  (one_plane ? last.rows : last.planes) = 1;
-  copy(rest);
-  copy(last);
+  const bool ends_whole = cl_ends_whole(to, box.to, box) && cl_ends_whole(from, box.from, box);
+  if (ends_whole && cl_try_rectangle(queue, to, from, box)) return;
+  // A last row or plane that is not whole goes by itself. A refused box goes in halves, at worst
+  // down to single rows, whose overlap every runtime judges exactly.
+  const std::size_t count = one_plane ? box.rows : box.planes;
+  const std::size_t cut = ends_whole ? count / 2 : count - 1;
+  box_copy first = box;
+  box_copy second = one_plane ? box.moved(0, cut) : box.moved(cut, 0);
+  (one_plane ? first.rows : first.planes) = cut;
+  (one_plane ? second.rows : second.planes) = count - cut;
+  copy(first);
+  copy(second);
 }
 
 inline void cl_copy_boxes(cl_command_queue queue, const cl_copy_end& to, const cl_copy_end& from,
