@@ -5,8 +5,16 @@ target_link_libraries(docs_skip_unsupported PRIVATE seam_settings)
 
 # seam_add_manual_program(<name> <label> <file> <line> <code>): builds and runs `code`, which starts
 # at that line of that file. A first line such as `// needs: opencl` names what it needs; with
-# `nvcc` it is CUDA source.
+# `nvcc` it is CUDA source. A program that was added before is not added again, so a released one
+# costs nothing while today's manual shows it unchanged.
 function(seam_add_manual_program name label file line code)
+  string(SHA256 hash "${code}")
+  get_property(added GLOBAL PROPERTY seam_manual_program_${hash})
+  if(added)
+    return()
+  endif()
+  set_property(GLOBAL PROPERTY seam_manual_program_${hash} ON)
+
   set(needs "")
   if(code MATCHES "^// needs: ([^\n]*)")
     string(REGEX MATCHALL "[A-Za-z0-9_:]+" needs "${CMAKE_MATCH_1}")
