@@ -1,3 +1,4 @@
+seam_return_without_cli11(conjugate_gradient)
 seam_add_portable_example(conjugate_gradient SOURCES main.cpp NO_RUN)
 seam_add_run_on_each_backend(conjugate_gradient ${CMAKE_CURRENT_SOURCE_DIR}/small.mtx)
 foreach(backend IN ITEMS cuda_gdr cuda_device cuda_pinned hip_unified)

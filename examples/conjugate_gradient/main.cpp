@@ -1,5 +1,6 @@
 // Solves A x = b for a sparse matrix on any policy. The method is in solver.hpp.
 #include "conjugate_gradient/job.hpp"
+#include "support/command_line.hpp"
 #include "support/matrix_market.hpp"
 #include "support/portable/run.hpp"
 
@@ -11,15 +12,12 @@
 namespace {
 using namespace seam::examples;
 
-constexpr const char* usage =
-    "conjugate_gradient [FILE.mtx] [--backend NAME] [--graph]\n"
+constexpr const char* summary =
     "Solves A x = b, where b is A times ones, for a symmetric, positive definite matrix in a\n"
-    "Matrix Market file. With no file, A is the Laplacian of a 100 x 100 grid.\n"
-    "  --backend  %s; default: a GPU if there is one\n"
-    "  --graph    records ten iterations once, and launches them as one graph; CUDA and HIP only\n"
+    "Matrix Market file. With no file, A is the Laplacian of a 100 x 100 grid.";
+constexpr const char* details =
     "The file is coordinate or array, and real, integer or pattern; complex and compressed files\n"
-    "are refused. Triangles that differ only by rounding, to float or to six digits, are "
-    "averaged.\n";
+    "are refused. Triangles that differ only by rounding, to float or to six digits, are averaged.";
 
 void solve(const std::string& file, std::string_view backend, bool as_graph) {
   const cg::problem problem{file.empty() ? cg::laplacian(100) : read_matrix_market(file)};
@@ -41,22 +39,14 @@ void solve(const std::string& file, std::string_view backend, bool as_graph) {
 
 int main(int count, char** words) try {
   std::string file;
-  std::string_view backend;
+  std::string backend;
   bool as_graph = false;
-  for (int i = 1; i < count; ++i) {
-    const std::string_view word = words[i];
-    if (word == "--backend" && i + 1 < count) {
-      backend = words[++i];
-    } else if (word == "--graph") {
-      as_graph = true;
-    } else if (file.empty() && !word.starts_with("-")) {
-      file = word;
-    } else {
-      std::fprintf(word == "--help" ? stdout : stderr, usage, backend_names);
-      return word == "--help" ? 0 : 1;
-    }
-  }
-  solve(file, backend, as_graph);
+  command_line line{"conjugate_gradient", summary, details};
+  line.add("MATRIX", "FILE", "A, as a .mtx file", [&](const std::string& name) { file = name; });
+  add_backend_option(line, backend);
+  line.add_flag("--graph", as_graph,
+                "records ten iterations once, and launches them as one graph;\nCUDA and HIP only");
+  if (line.parse(count, words)) solve(file, backend, as_graph);
 } catch (const std::exception& failure) {
   std::fprintf(stderr, "conjugate_gradient: %s\n", failure.what());
   return dynamic_cast<const cannot_open*>(&failure) != nullptr ? 4 : 1;

@@ -1,4 +1,5 @@
-seam_add_example(distributed_filter SOURCES main.cpp NEEDS mpi NO_RUN)
+seam_return_without_cli11(distributed_filter)
+seam_add_example(distributed_filter SOURCES main.cpp LIBRARIES command_line NEEDS mpi NO_RUN)
 if(TARGET distributed_filter)
   foreach(ranks IN ITEMS 1 2 4)
     set(entry example.distributed_filter.${ranks}_ranks)

@@ -1,5 +1,6 @@
 // tiled_filter's blur, of an image that is spread over MPI ranks. The tile loop is the same, and
 // so are the files that it reads and refuses.
+#include "support/command_line.hpp"
 #include "support/pgm.hpp"
 #include "tiled_filter/arguments.hpp"
 #include "tiled_filter/blur.hpp"
@@ -11,6 +12,8 @@
 #include <cstdio>
 #include <optional>
 #include <span>
+#include <stdexcept>
+#include <string>
 #include <vector>
 
 namespace {
@@ -62,6 +65,23 @@ void blur_file(const pgm_input& file, const filter_arguments& arguments, std::si
               tiles.count(), ranks, engine.asynchronous() ? "overlap the blur" : "block");
 }
 
+void run(int count, char** words, std::size_t rank, std::size_t ranks) {
+  filter_arguments arguments;
+  command_line line{"distributed_filter", "Under mpirun, blurs a grey image that the ranks share.",
+                    filter_arguments::formats};
+  arguments.add_to(line);
+  if (!line.parse(count, words)) return;
+  if (arguments.files.size() != 2)
+    throw std::invalid_argument{"name an input and an output; see --help"};
+
+  const pgm_input file{arguments.files[0]};
+  if (const std::string& note = file.note(); rank == 0 && !note.empty()) {
+    std::fprintf(stderr, "distributed_filter: %s\n", note.c_str());
+  }
+  const auto blur = file.pixel_bytes() == 1 ? blur_file<std::uint8_t> : blur_file<wide_pixel>;
+  blur(file, arguments, rank, ranks);
+}
+
 }  // namespace
 
 int main(int count, char** words) {
@@ -71,18 +91,7 @@ int main(int count, char** words) {
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   MPI_Comm_size(MPI_COMM_WORLD, &ranks);
   try {
-    const filter_arguments arguments{count, words};
-    if (arguments.files.empty() || !arguments.backend.empty()) {
-      throw std::invalid_argument{
-          "usage: mpirun -n RANKS distributed_filter IN.pgm OUT.pgm [--tile ROWSxCOLUMNS] "
-          "[--slots N] [--edge RULE | --edge ROWS,COLUMNS]"};
-    }
-    const pgm_input file{arguments.files[0]};
-    if (const std::string& note = file.note(); rank == 0 && !note.empty()) {
-      std::fprintf(stderr, "distributed_filter: %s\n", note.c_str());
-    }
-    const auto blur = file.pixel_bytes() == 1 ? blur_file<std::uint8_t> : blur_file<wide_pixel>;
-    blur(file, arguments, static_cast<std::size_t>(rank), static_cast<std::size_t>(ranks));
+    run(count, words, static_cast<std::size_t>(rank), static_cast<std::size_t>(ranks));
   } catch (const std::exception& failure) {
     std::fprintf(stderr, "distributed_filter: rank %d: %s\n", rank, failure.what());
     MPI_Abort(MPI_COMM_WORLD, 1);

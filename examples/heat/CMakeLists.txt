@@ -1,3 +1,5 @@
+seam_return_without_cli11(heat)
+
 # OpenMPI is not instrumented and keeps its allocations to the end, so a sanitized build does without.
 if(NOT SEAM_SANITIZE)
   set(ranks OPTIONAL mpi)

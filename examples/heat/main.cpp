@@ -11,19 +11,9 @@
 #include <cstdio>
 #include <stdexcept>
 #include <string>
-#include <string_view>
 
 namespace {
 using namespace seam::examples;
-
-constexpr const char* usage =
-    "heat [--size N] [--steps N] [--parts N] [--backend NAME]\n"
-    "Lets heat flow through a cube, and checks the result against a plain loop.\n"
-    "  --size     cells along each edge, up to 1024; default 96\n"
-    "  --steps    default 50\n"
-    "  --parts    subdomains in each process; default 2\n"
-    "  --backend  %s; default: a GPU if there is one\n"
-    "Under mpiexec the ranks share the cube. Each uses the first GPU that it sees.\n";
 
 #ifdef SEAM_WITH_MPI
 
@@ -64,22 +54,15 @@ void leave(const heat::process& /*self*/, int /*status*/) {}
 #endif
 
 int simulate(job& work, int count, char** words) try {
-  std::string_view backend;
-  for (command_line line{count, words}; line.next();) {
-    const std::string& word = line.word();
-    if (word == "--size") {
-      work.size = line.number(1, 1024);
-    } else if (word == "--steps") {
-      work.steps = line.number(1, 1'000'000'000);
-    } else if (word == "--parts") {
-      work.parts = line.number(1, 1024);
-    } else if (word == "--backend") {
-      backend = line.value();
-    } else {
-      std::fprintf(word == "--help" ? stdout : stderr, usage, backend_names);
-      return word == "--help" ? 0 : 1;
-    }
-  }
+  std::string backend;
+  command_line line{
+      "heat", "Lets heat flow through a cube, and checks the result against a plain loop.",
+      "Under mpiexec the ranks share the cube. Each uses the first GPU that it sees."};
+  line.add_number("--size", work.size, 1, 1024, "cells along each edge, up to 1024; default 96");
+  line.add_number("--steps", work.steps, 1, 1'000'000'000, "default 50");
+  line.add_number("--parts", work.parts, 1, 1024, "subdomains in each process; default 2");
+  add_backend_option(line, backend);
+  if (!line.parse(count, words)) return 0;
   if (work.parts * work.self.ranks > work.size) {
     throw std::invalid_argument{"a cube of " + std::to_string(work.size) + " layers cannot have " +
                                 std::to_string(work.parts * work.self.ranks) +

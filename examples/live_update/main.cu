@@ -10,7 +10,6 @@
 // round trip by three methods, and plots their distributions, by default in live_update.svg.
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <chrono>
 #include <cstdio>
 #include <future>
@@ -18,12 +17,12 @@
 #include <span>
 #include <stdexcept>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include <seam/cuda.hpp>
 
 #include "closed_loop.hpp"
+#include "support/command_line.hpp"
 #include "support/output_file.hpp"
 
 namespace {
@@ -162,30 +161,26 @@ void compare_closed_loops(const seam::cuda_gdr& gpu, std::size_t steps, const st
   std::fprintf(text, "The plot is in %s\n", path.c_str());
 }
 
-std::size_t parse_updates(std::string_view text) {
-  std::size_t updates = 0;
-  const auto [end, failure] = std::from_chars(text.data(), text.data() + text.size(), updates);
-  const bool whole = failure == std::errc{} && end == text.data() + text.size();
-  return whole && updates <= 100'000'000 ? updates : 0;
-}
-
 }  // namespace
 
 int main(int argc, char** argv) try {
-  const bool closed_loop = argc > 1 && argv[1] == std::string_view{"--closed-loop"};
-  const std::vector<std::string> words(argv + (closed_loop ? 2 : 1), argv + argc);
-  const std::size_t usual = closed_loop ? 100'000 : 5'000;
-  const std::size_t updates = words.empty() ? usual : parse_updates(words[0]);
-  if (words.size() > (closed_loop ? 2U : 1U) || updates == 0) {
-    std::fputs(
-        "usage: live_update [UPDATES], from 1 to 100000000\n"
-        "       live_update --closed-loop [STEPS [PLOT.svg]], likewise\n",
-        stderr);
-    return 2;
-  }
+  bool closed_loop = false;
+  std::size_t updates = 0;
+  std::string plot;
+  seam::examples::command_line line{"live_update",
+                                    "Times the updates of a table that the GPU is using."};
+  line.add_flag("--closed-loop", closed_loop, "times round trips to the GPU, and plots them");
+  line.add_number("UPDATES", updates, 1, 100'000'000, "default 5000, or 100000 in a closed loop");
+  line.add("PLOT", "FILE", "gets the closed loop's plot; default live_update.svg",
+           [&](const std::string& name) { plot = name; });
+  if (!line.parse(argc, argv)) return 0;
+  if (!closed_loop && !plot.empty())
+    throw std::invalid_argument{"only --closed-loop makes a plot; add it, or name no file"};
+  if (updates == 0) updates = closed_loop ? 100'000 : 5'000;
+
   const auto gpu = seam::cuda_gdr::on_device(0);
   if (closed_loop) {
-    compare_closed_loops(gpu, updates, words.size() == 2 ? words[1] : "live_update.svg");
+    compare_closed_loops(gpu, updates, plot.empty() ? "live_update.svg" : plot);
     return 0;
   }
   std::printf("%s; microseconds from new gains until they are applied\n",

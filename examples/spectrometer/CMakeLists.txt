@@ -1,3 +1,5 @@
+seam_return_without_cli11(spectrometer)
+
 # KissFFT's C++ interface and nlohmann/json are headers only.
 find_path(SEAM_KISSFFT_INCLUDE kissfft/kissfft.hh)
 find_path(SEAM_JSON_INCLUDE nlohmann/json.hpp)

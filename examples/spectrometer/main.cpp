@@ -22,22 +22,6 @@
 namespace {
 using namespace seam::examples;
 
-constexpr const char* usage =
-    "spectrometer SAMPLES SPECTRA PICTURE.pgm [OPTION...]\n"
-    "Runs a polyphase filter bank over IQ samples.\n"
-    "SAMPLES is a raw file, a WAV with I and Q as its channels, either file of a SigMF recording,\n"
-    "or - for standard input.\n"
-    "SPECTRA gets rows of float32 powers, lowest frequency first; a full-scale tone has 1.\n"
-    "It grows during the run if the samples come from a pipe; - is standard output.\n"
-    "Ctrl-C, SIGTERM and SIGHUP end the run and keep what is done.\n"
-    "  --format    cu8, cs8, cs16 or cf32, little-endian; wav; or a SigMF type such as ci16_be\n"
-    "              default: from the file's extension, header or metadata\n"
-    "  --signal    which signal of a recording that has several, from 1\n"
-    "  --channels  default 1024; a large prime factor is slow on any backend but CUDA\n"
-    "  --taps      default 4\n"
-    "  --average   the frames in each spectrum; default 16\n"
-    "  --backend   %s; default: a GPU if there is one\n";
-
 /// Adds the spectra up to the first that is not finite. @throws damaged_input at that one.
 void add_finite(spectra::results& results, std::span<const float> rows,
                 const spectra::settings& bank, const std::string& input) {
@@ -103,12 +87,8 @@ void analyse(const spectra::arguments& asked) {
 }  // namespace
 
 int main(int count, char** words) try {
-  const spectra::arguments asked{count, words};
-  if (asked.help) {
-    std::printf(usage, backend_names);
-  } else {
-    analyse(asked);
-  }
+  spectra::arguments asked;
+  if (asked.parse(count, words)) analyse(asked);
 } catch (const std::exception& failure) {
   std::fprintf(stderr, "spectrometer: %s\n", failure.what());
   return dynamic_cast<const cannot_open*>(&failure) != nullptr ? 4 : 1;

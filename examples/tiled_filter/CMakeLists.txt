@@ -1,3 +1,4 @@
+seam_return_without_cli11(tiled_filter)
 seam_optimise_at(1)  # scripts/gpu-check filters large images in tiles of one pixel.
 seam_add_portable_example(tiled_filter SOURCES main.cpp ARGS --size 1000x1500)
 seam_add_run_on_each_backend(tiled_filter --size 61x300 --tile 7x130 --slots 3)

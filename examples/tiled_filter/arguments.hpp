@@ -6,6 +6,7 @@
 #include <seam/seam.hpp>
 
 #include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <stdexcept>
 #include <string>
@@ -14,58 +15,46 @@
 
 namespace seam::examples {
 
-/// The command line of the filters.
+/// Reads ROWSxCOLUMNS, the value of `option`. @throws std::invalid_argument
+inline coordinates<2> parse_extents(const std::string& option, std::string_view text) {
+  const std::size_t cross = text.find('x');
+  if (cross == std::string_view::npos) {
+    throw std::invalid_argument{option + " takes ROWSxCOLUMNS, such as 256x512"};
+  }
+  const std::string side = "each side of " + option + " ROWSxCOLUMNS";
+  return {decimal_value(side, text.substr(0, cross), 1),
+          decimal_value(side, text.substr(cross + 1), 1)};
+}
+
+/// The arguments that tiled_filter and distributed_filter both take.
 struct filter_arguments {
   std::vector<std::string> files;
-  std::string backend;
   std::optional<coordinates<2>> tile;
-  std::optional<coordinates<2>> size;
-  std::optional<std::size_t> pixel_bytes;
   edge_rules edges;
   std::size_t slots = 0;
-  bool help = false;
 
-  /// @throws std::invalid_argument
-  filter_arguments(int count, char** words) {
-    for (command_line line{count, words}; line.next();) {
-      const std::string& word = line.word();
-      if (word == "--help" || word == "-h") {
-        help = true;
-      } else if (word == "--backend") {
-        backend = line.value();
-      } else if (word == "--tile") {
-        tile = pair(word, line.value());
-      } else if (word == "--edge") {
-        edges = parse_edge_rules(line.value());
-      } else if (word == "--size") {
-        size = pair(word, line.value());
-      } else if (word == "--bits") {
-        const std::string_view bits = line.value();
-        if (bits != "8" && bits != "16") throw std::invalid_argument{"--bits takes 8 or 16"};
-        pixel_bytes = bits == "8" ? 1 : 2;
-      } else if (word == "--slots") {
-        slots = line.number(1);
-      } else if (word.starts_with('-')) {
-        throw std::invalid_argument{"there is no option " + word + "; see --help"};
-      } else {
-        files.push_back(word);
-      }
-    }
-    if (!files.empty() && (files.size() != 2 || size || pixel_bytes)) {
-      throw std::invalid_argument{
-          "name an input and an output, or no file and perhaps --size and --bits"};
-    }
-  }
+  /// What the help says about the files.
+  static constexpr const char* formats =
+      "IN is raw PGM (P5), plain PGM (P2) or one-channel PAM (P7), with any maximum grey value up\n"
+      "to 65535, and OUT is raw PGM with the same maximum. Only a plain image is loaded whole.\n"
+      "What follows the first image is ignored. Colour, transparency, bitmaps and pixels above\n"
+      "the maximum are refused.";
 
- private:
-  static coordinates<2> pair(const std::string& option, std::string_view text) {
-    const std::size_t cross = text.find('x');
-    if (cross == std::string_view::npos) {
-      throw std::invalid_argument{option + " takes ROWSxCOLUMNS, such as 256x512"};
-    }
-    const std::string side = "each side of " + option + " ROWSxCOLUMNS";
-    return {number_option(side, text.substr(0, cross), 1),
-            number_option(side, text.substr(cross + 1), 1)};
+  void add_to(command_line& line) {
+    const auto add_file = [this](const std::string& name) { files.push_back(name); };
+    line.add("IN", "FILE", "the image", add_file);
+    line.add("OUT", "FILE", "gets the blurred image", add_file);
+    line.add("--tile", "ROWSxCOLUMNS", "default: bands of whole rows, of up to 4 MiB",
+             [this](const std::string& text) { tile = parse_extents("--tile", text); });
+    line.add_number("--slots", slots, 1, SIZE_MAX,
+                    "the tiles of the input, and of the output, in the scratch;\n"
+                    "default: 3 to 8");
+    line.add("--edge", "RULE",
+             "what lies beyond the image, as in scipy.ndimage: clamp (or\n"
+             "nearest), wrap, constant (zero), reflect or mirror;\n"
+             "ROWS,COLUMNS gives one rule for above and below, and one for\n"
+             "left and right; default: clamp",
+             [this](const std::string& text) { edges = parse_edge_rules(text); });
   }
 };
 

@@ -1,4 +1,5 @@
 // Blurs an image of any size through a small scratch. The tile loop is in blur.hpp.
+#include "support/command_line.hpp"
 #include "support/pgm.hpp"
 #include "support/portable/run.hpp"
 #include "tiled_filter/arguments.hpp"
@@ -7,38 +8,52 @@
 
 #include <cstdio>
 #include <new>
+#include <optional>
+#include <stdexcept>
+#include <string>
 
 namespace {
 using namespace seam;
 using namespace seam::examples;
 
-constexpr const char* usage =
-    "tiled_filter [IN.pgm OUT.pgm] [--backend NAME] [--tile ROWSxCOLUMNS] [--slots N] [--edge "
-    "RULE]\n"
-    "Blurs a grey image. With no files, it makes an image and verifies the result.\n"
-    "  --backend  %s; default: a GPU if there is one\n"
-    "  --tile     default: bands of whole rows, of up to 4 MiB\n"
-    "  --slots    the tiles of the input, and of the output, in the scratch; default: 3 to 8\n"
-    "  --edge     what lies beyond the image, as in scipy.ndimage: clamp (or nearest), wrap,\n"
-    "             constant (zero), reflect or mirror; ROWS,COLUMNS gives one rule for above and\n"
-    "             below, and one for left and right; default: clamp\n"
-    "  --size     ROWSxCOLUMNS of the image that it makes; default: 16384x16384\n"
-    "  --bits     8 or 16, for each pixel of the image that it makes; default: 8\n"
-    "IN is raw PGM (P5), plain PGM (P2) or one-channel PAM (P7), with any maximum grey value up\n"
-    "to 65535, and OUT is raw PGM with the same maximum. Only a plain image is loaded whole.\n"
-    "What follows the first image is ignored. Colour, transparency, bitmaps and pixels above the\n"
-    "maximum are refused.\n";
+struct all_arguments : filter_arguments {
+  std::string backend;
+  // Of the image that the program makes:
+  std::optional<coordinates<2>> size;
+  std::optional<std::size_t> pixel_bytes;
+
+  /// False if only the help was asked for. @throws std::invalid_argument
+  [[nodiscard]] bool parse(int count, char** words) {
+    command_line line{
+        "tiled_filter",
+        "Blurs a grey image. With no files, it makes an image and verifies the result.", formats};
+    add_to(line);
+    add_backend_option(line, backend);
+    line.add("--size", "ROWSxCOLUMNS", "of the image that it makes; default: 16384x16384",
+             [this](const std::string& text) { size = parse_extents("--size", text); });
+    line.add("--bits", "N", "8 or 16, for each pixel of the image that it makes; default: 8",
+             [this](const std::string& bits) {
+               if (bits != "8" && bits != "16") throw std::invalid_argument{"--bits takes 8 or 16"};
+               pixel_bytes = bits == "8" ? 1 : 2;
+             });
+    if (!line.parse(count, words)) return false;
+    if (!files.empty() && (files.size() != 2 || size || pixel_bytes)) {
+      throw std::invalid_argument{
+          "name an input and an output, or no file and perhaps --size and --bits"};
+    }
+    return true;
+  }
+};
 
 void say(const char* message) { std::fprintf(stderr, "tiled_filter: %s\n", message); }
 
 tiling<2> tiles_for(const coordinates<2>& size, std::size_t pixel_bytes,
-                    const filter_arguments& arguments) {
+                    const all_arguments& arguments) {
   return {size, arguments.tile.value_or(default_blur_tile(size, pixel_bytes))};
 }
 
 template <class Pixel>
-void blur(const image_pair<Pixel>& images, const tiling<2>& tiles,
-          const filter_arguments& arguments) {
+void blur(const image_pair<Pixel>& images, const tiling<2>& tiles, const all_arguments& arguments) {
   job work{images, tiles, arguments.edges, arguments.slots};
   run_on(work, arguments.backend);
   const std::size_t bytes = tiles.extents()[0] * tiles.extents()[1] * sizeof(Pixel);
@@ -51,7 +66,7 @@ void blur(const image_pair<Pixel>& images, const tiling<2>& tiles,
 }
 
 template <class Pixel>
-void blur_file(const pgm_input& input, const filter_arguments& arguments) {
+void blur_file(const pgm_input& input, const all_arguments& arguments) {
   const pgm_output<Pixel> output{arguments.files[1], input};
   input.check_rows(0, input.rows());
   if (!input.note().empty()) say(input.note().c_str());
@@ -61,7 +76,7 @@ void blur_file(const pgm_input& input, const filter_arguments& arguments) {
 }
 
 template <class Pixel>
-void blur_test_image(const filter_arguments& arguments) {
+void blur_test_image(const all_arguments& arguments) {
   const auto tiles =
       tiles_for(arguments.size.value_or(coordinates<2>{16384, 16384}), sizeof(Pixel), arguments);
   const auto input = make_test_image(tiles.extents(), sizeof(Pixel));
@@ -83,10 +98,9 @@ int fail(const char* message, int status) {
 }  // namespace
 
 int main(int count, char** words) try {
-  const filter_arguments arguments{count, words};
-  if (arguments.help) {
-    std::printf(usage, backend_names);
-  } else if (arguments.files.empty()) {
+  all_arguments arguments;
+  if (!arguments.parse(count, words)) return 0;
+  if (arguments.files.empty()) {
     const bool wide = arguments.pixel_bytes == 2U;
     (wide ? blur_test_image<wide_pixel> : blur_test_image<std::uint8_t>)(arguments);
   } else {

@@ -1,2 +1,3 @@
+seam_return_without_cli11(tiled_gemm)
 seam_add_portable_example(tiled_gemm SOURCES main.cpp NO_RUN)
 seam_add_run_on_each_backend(tiled_gemm NO_OCLGRIND)

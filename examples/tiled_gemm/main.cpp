@@ -1,17 +1,19 @@
 // A double-buffered matrix product through three scratchpads. The product is in job.hpp.
+#include "support/command_line.hpp"
 #include "support/portable/run.hpp"
 #include "tiled_gemm/job.hpp"
 
 #include <cstdio>
 #include <random>
-#include <string_view>
+#include <string>
 
 int main(int count, char** words) try {
   using namespace seam::examples;
-  if (count != 1 && (count != 3 || std::string_view{words[1]} != "--backend")) {
-    std::fprintf(stderr, "tiled_gemm [--backend NAME]\n  NAME: %s\n", backend_names);
-    return 1;
-  }
+  std::string backend;
+  command_line line{"tiled_gemm", "Multiplies two matrices tile by tile, and checks the product."};
+  add_backend_option(line, backend);
+  if (!line.parse(count, words)) return 0;
+
   // Small whole numbers make every sum exact, in whatever order it is formed.
   std::minstd_rand random;
   const auto matrix = [&](std::size_t size) {
@@ -27,7 +29,7 @@ int main(int count, char** words) try {
       expected[at] += work.a[at / n * k + i] * work.b[i * n + at % n];
   }
 
-  run_on(work, count == 3 ? words[2] : "");
+  run_on(work, backend);
   std::printf("product  %zu x %zu x %zu is %s\n", m, k, n, work.c == expected ? "right" : "WRONG");
   return work.c == expected ? 0 : 1;
 } catch (const std::exception& failure) {

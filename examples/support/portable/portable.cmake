@@ -13,7 +13,8 @@ function(seam_add_portable_example name)
       list(APPEND sources LIBRARIES ${name}_${api} DEFINITIONS SEAM_WITH_${upper}=1)
     endif()
   endforeach()
-  seam_add_example(${name} ${ARGN} ${sources} CU_SOURCES ${folder}/run_on_cuda.cu)
+  seam_add_example(${name} ${ARGN} ${sources} LIBRARIES command_line
+                   CU_SOURCES ${folder}/run_on_cuda.cu)
   target_include_directories(${name} PRIVATE .)
 endfunction()
 

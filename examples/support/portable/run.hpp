@@ -1,5 +1,7 @@
 #pragma once
 
+#include "support/command_line.hpp"
+
 #include <seam/seam.hpp>
 
 #include <cstdio>
@@ -40,6 +42,12 @@ void open_and_run(Job& work, std::string_view name, Open open) {
 
 inline constexpr const char* backend_names =
     "host, cl_buffer, cl_svm, cuda_gdr, cuda_device, cuda_pinned, hip_unified";
+
+/// Adds `--backend`, whose value is for `run_on`.
+inline void add_backend_option(command_line& line, std::string& backend) {
+  line.add("--backend", "NAME", std::string{backend_names} + ";\ndefault: a GPU if there is one",
+           [&backend](const std::string& name) { backend = name; });
+}
 
 /// Runs the job on the policy of that name.
 /// @throws cannot_open, std::invalid_argument, and what the job throws.
