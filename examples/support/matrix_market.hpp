@@ -14,6 +14,10 @@
 #include <utility>
 #include <vector>
 
+// The libraries that read this format give wrong matrices without an error. CHOLMOD 3 and Eigen 3.4
+// read the values 1.5D+01 and 1,5 as 1.5 and 1, and double a symmetric file's entries if it has
+// both triangles. Eigen also accepts a truncated file, and CHOLMOD's errors name no line of the
+// file.
 namespace seam::examples {
 namespace detail {
 
