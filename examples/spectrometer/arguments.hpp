@@ -24,6 +24,7 @@ struct arguments {
   /// False if only the help was asked for. @throws std::invalid_argument
   [[nodiscard]] bool parse(int count, char** words) {
     command_line line{"spectrometer", "Runs a polyphase filter bank over IQ samples.",
+                      "All three files must be named.\n"
                       "Ctrl-C, SIGTERM and SIGHUP end the run and keep what is done."};
     const auto add_file = [this](const std::string& name) { files.push_back(name); };
     line.add("SAMPLES", "FILE",
