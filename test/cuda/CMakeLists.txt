@@ -24,7 +24,7 @@ seam_add_test(cuda_libraries SOURCES libraries.cpp NEEDS standin_cuda hidden_lib
 seam_add_test(pool_overrun SOURCES pool_overrun.cu NEEDS vulkan ENVIRONMENT SEAM_POOL_EXACT=1)
 
 seam_add_test(cuda_engine SOURCES cuda_engine.cpp NEEDS cuda OPTIONAL vulkan)
-seam_add_test(cuda_engine_standin SOURCES cuda_engine.cpp cuda_engine_faults.cpp
+seam_add_test(cuda_engine_standin SOURCES cuda_engine.cpp cuda_engine_faults.cpp cuda_lanes.cpp
               NEEDS standin_vulkan LABELS standin)
 
 if(TARGET seam::cuda)

@@ -8,10 +8,15 @@
 #include <cstdlib>
 #include <thread>
 
-#include <seam/transfer/detail/cpu_share.hpp>
 #include <seam/transfer/detail/prefaulter.hpp>
+#include <seam/transfer/detail/staging_crew.hpp>
 #include <seam/transfer/detail/staging_plan.hpp>
 #include <seam/transfer/detail/worker_pool.hpp>
+
+#if defined(__linux__)
+#include <sys/wait.h>
+#include <unistd.h>
+#endif
 
 namespace staging_tests {
 using namespace seam::detail;
@@ -70,19 +75,41 @@ TEST_CASE("options override the environment, which overrides the machine", "[sta
 }
 #endif
 
-TEST_CASE("busy engines share the CPUs out", "[staging]") {
-  cpu_share first;
-  cpu_share second;
-  first.transfer_begins();
-  first.transfer_begins();
-  CHECK(first.of(8) == 8);
-  second.transfer_begins();
-  CHECK(first.of(8) == 4);
-  CHECK(first.of(1) == 1);
-  first.transfer_ends();
-  first.transfer_ends();
-  CHECK(second.of(8) == 8);
-  second.transfer_ends();
+TEST_CASE("engines share their workers, unless the user chose how many", "[staging]") {
+  const auto shared = staging_crew::of(staging_plan{{}, 4});
+  CHECK(staging_crew::of(staging_plan{{.windows = 2}, 4}) == shared);
+  CHECK(staging_crew::of(staging_plan{{.threads = 3}, 4}) != shared);
+#if defined(__linux__)
+  const pid_t child = fork();
+  if (child == 0) _exit(staging_crew::of(staging_plan{{}, 4}) != shared ? 0 : 1);
+  int status = -1;
+  waitpid(child, &status, 0);
+  CHECK(status == 0);
+#endif
+}
+
+TEST_CASE("an engine leaves only when no worker is inside it", "[staging]") {
+  struct slow_engine {
+    bool step() noexcept {
+      inside = true;
+      inside.notify_all();
+      std::this_thread::sleep_for(20ms);
+      inside = false;
+      return true;
+    }
+    std::atomic<bool> inside{false};
+  } engine;
+  staging_crew crew{2};
+  staging_crew::seat& seat = crew.join(engine);
+  ++seat.transfers;
+  crew.workers().start(1);
+  crew.workers().wake(1);
+  engine.inside.wait(false);
+  crew.leave(seat);
+  CHECK_FALSE(engine.inside);
+  // Its unfinished transfer keeps nobody awake, and is not left to the seat's next engine.
+  CHECK(&crew.join(engine) == &seat);
+  CHECK_FALSE(crew.busy());
 }
 
 struct counted_work {
@@ -97,13 +124,6 @@ struct counted_work {
   std::atomic<long> steps{0};
   std::atomic<bool> outstanding{true};
 };
-
-TEST_CASE("an engine that ends with a transfer left gives its share back", "[staging]") {
-  cpu_share{}.transfer_begins();
-  cpu_share survivor;
-  survivor.transfer_begins();
-  CHECK(survivor.of(8) == 8);
-}
 
 TEST_CASE("workers poll while work is outstanding, and sleep afterwards", "[staging]") {
   counted_work work{GENERATE(std::size_t{1}, std::size_t{4})};

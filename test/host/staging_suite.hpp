@@ -72,7 +72,8 @@ void stages_tiles(const Rig& rig) {
   round_trip(rig, engine, in, out, 500);
   CHECK(engine.status().staged == 27);
   CHECK(engine.status().direct + engine.status().mapped == 0);
-  CHECK(engine.status().pinned_bytes == 4 * 4096);
+  // One ring serves both directions, unless they were busy at the same time.
+  CHECK((engine.status().pinned_bytes == 2 * 4096 || engine.status().pinned_bytes == 4 * 4096));
 }
 
 /// The slots' earlier work is stuck behind the hold, so a lend that waited would never return, and
@@ -161,9 +162,17 @@ void stages_copies(const B& policy) {
   CHECK(default_engine(policy).status().staged - before >= 2 * std::size(counts));
 }
 
-/// `policy` is new, and has the default settings.
+/// `policy` is the only one of its device, is new, and has the default settings.
 template <backend B>
 void stages_from_a_mebibyte(const B& policy) {
+  const bytes large = noise(detail::staging_plan{{}}.ring_bytes(true));
+  buffer<std::uint8_t, B> sink{large.size(), policy};
+  // The first copies are over sooner than a ring could be pinned.
+  for (int pass = 0; pass < 2; ++pass) seam::copy(large, sink);
+  CHECK(default_engine(policy).status().pinned_bytes == 0);
+  seam::copy(large, sink);
+  CHECK(default_engine(policy).status().staged == 1);
+
   for (const std::size_t count : {(std::size_t{1} << 20) - 1, (std::size_t{1} << 20) + 3}) {
     buffer<std::uint8_t, B> target{count, policy};
     const bytes in = noise(count, count);
@@ -171,7 +180,7 @@ void stages_from_a_mebibyte(const B& policy) {
     seam::copy(in, target);
     seam::copy(target, out);
     CHECK(same(out, in));
-    CHECK(default_engine(policy).status().staged == (count >> 20) * 2);
+    CHECK(default_engine(policy).status().staged == 1 + (count >> 20) * 2);
   }
 }
 

@@ -38,9 +38,11 @@ struct stream_rig {
       api::template call<&block>(&released_, policy.queue());
     }
     ~held_stream() {
-      released_ = true;
+      release();
       policy_.finish();
     }
+
+    void release() noexcept { released_ = true; }
 
    private:
     static void block(void* flag) noexcept {

@@ -17,6 +17,10 @@ struct machine {
   /// How long work that nobody waits for is put off. If negative, it runs only once a blocking call
   /// needs it, and polling never helps it along.
   int latency_us = 5000;
+  /// How many host functions may wait in one stream. On an H100, the call that enqueues the 57th
+  /// blocks; here it breaks a rule. Tests also use them as kernels, so by default there is no
+  /// limit.
+  std::size_t most_waiting_host_functions = ~std::size_t{0};
 
   bool peers = true;             ///< The devices can reach each other's memory.
   int most_peers = 8;            ///< How many others one device can be opened to.

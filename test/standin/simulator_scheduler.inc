@@ -14,6 +14,7 @@ struct task {
   std::vector<task_ptr> after;
   clock::time_point due;
   bool only_for_event = false;  // It follows the legacy stream, and a wait for its own does not.
+  bool is_host_function = false;
   bool wanted = false;
   bool done = false;
   int polls = 0;

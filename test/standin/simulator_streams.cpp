@@ -83,13 +83,18 @@ status enqueue(void* handle, work job) {
 
 status launch(void* handle, work job, bool always) {
   return use_stream(handle, [&](const stream_ptr& line, lock&) {
+    const auto waiting = std::ranges::count(line->queue, true, &task::is_host_function);
+    if (std::cmp_greater_equal(waiting, settings().most_waiting_host_functions)) {
+      return misuse("too many host functions wait in this stream, so the call would block");
+    }
     state().coarse_grained = state().coarse_grained && settings().pageable_access;
     line->unreleased_writes = state().coarse_grained;
-    append(line, [run = std::move(job), always] {
+    const task_ptr added = append(line, [run = std::move(job), always] {
       in_user_code = true;
       if (always || !device_lost()) run();
       in_user_code = false;
     });
+    if (added) added->is_host_function = true;
     return status::ok;
   });
 }

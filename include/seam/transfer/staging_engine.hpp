@@ -12,10 +12,11 @@
 namespace seam {
 
 /// What `cuda_engine`, `hip_engine` and `cl_engine` are: an engine that uploads and downloads on
-/// two queues of its own, beside the policy's kernels.
+/// queues of its own, beside the policy's kernels.
 ///
 /// Pinned memory goes straight to the device. Pageable memory is copied by several threads through
-/// a ring of pinned windows. Copies of an engine share all of that, and acquire it on first use.
+/// a ring of pinned windows. Engines share the threads and the rings, and acquire them on first
+/// use.
 template <staging_link Link>
 class staging_engine {
  public:

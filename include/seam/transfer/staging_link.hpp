@@ -17,12 +17,13 @@ struct link_callback {
 
 /// All that `staging_engine` needs from a vendor: an in-order queue that copies one way.
 ///
-/// An `endpoint` describes the policy's device and queue. An engine has one, and two links that are
-/// made from it, and from whether they upload, without a driver call.
+/// An `endpoint` describes the policy's device and queue. An engine has one, and four links that
+/// are made from it, and from whether they upload, without a driver call.
 ///
 /// | Endpoint | Meaning |
 /// |---|---|
 /// | `queue()` | The policy's queue. |
+/// | `place()` | Optional. Its device or context: engines with equal places share their rings. |
 /// | `route_for(array)` | The best route for that memory: `direct` if the device can reach it. |
 /// | `shares_memory()` | The device uses the host's memory, so staging would only copy twice. |
 /// | `single_threaded()` | The driver has no locks, so no worker may call it. |

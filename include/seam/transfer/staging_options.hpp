@@ -16,7 +16,7 @@ enum class staging_route : unsigned char {
 /// it names, and failing that is derived from the machine.
 struct staging_options {
   /// `SEAM_STAGING_THREADS`: the workers that copy, besides a caller that waits. Derived: one for
-  /// each further CPU that the process may use, which the engines that are busy share out.
+  /// each further CPU that the process may use, and all such engines share them.
   std::size_t threads = 0;
   /// `SEAM_STAGING_WINDOW`: the bytes that cross the link at one time. Derived: 4 MiB, and less for
   /// downloads on under four CPUs.
@@ -25,7 +25,7 @@ struct staging_options {
   /// 4, or 8 on more than four CPUs.
   std::size_t windows = 0;
   /// `SEAM_STAGING_FROM`: the smallest `seam::copy` of pageable memory that is staged.
-  /// By default it is 1 MiB.
+  /// By default it is 1 MiB, once the device's copies add up to enough to pay for pinning a ring.
   std::size_t stage_from = 0;
   /// `SEAM_STAGING_ROUTE`: the route of every copy that can take it.
   staging_route route = staging_route::automatic;
@@ -35,7 +35,7 @@ struct staging_options {
 struct staging_status {
   std::size_t threads = 0;       ///< How many workers it uses at most.
   std::size_t window = 0;        ///< The bytes of an upload that cross the link at one time.
-  std::size_t pinned_bytes = 0;  ///< The pinned memory of its two rings.
+  std::size_t pinned_bytes = 0;  ///< That of the rings, which its device's engines share.
   std::size_t staged = 0;        ///< The copies that took that route.
   std::size_t direct = 0;        ///< The tiles that took that route.
   std::size_t mapped = 0;        ///< The tiles that took that route.

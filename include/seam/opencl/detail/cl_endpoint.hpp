@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <span>
+#include <utility>
 
 #include <seam/opencl/detail/cl_api.hpp>
 #include <seam/opencl/detail/cl_pinned_block.hpp>
@@ -25,6 +26,9 @@ class cl_endpoint {
   [[nodiscard]] const cl::CommandQueue& queue() const noexcept { return queue_; }
   [[nodiscard]] cl_context context() const noexcept { return context_; }
   [[nodiscard]] cl_device_id device() const noexcept { return device_; }
+  [[nodiscard]] std::pair<cl_context, cl_device_id> place() const noexcept {
+    return {context_, device_};
+  }
 
   /// With no link in between, staging would only copy everything twice.
   [[nodiscard]] bool is_cpu() const noexcept { return is_cpu_; }

@@ -15,7 +15,7 @@
 
 namespace seam::detail {
 
-/// An engine's staging buffers: pinned memory for its rings, its small copies, and the maps of a
+/// An engine's staging buffers: pinned memory for its small copies, and for the maps of a
 /// policy that replicates. Pinning takes about a millisecond, so buffers are kept and reused.
 template <staging_link Link>
 class pinned_store {

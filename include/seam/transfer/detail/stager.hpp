@@ -6,6 +6,8 @@
 #include <cstddef>
 #include <cstring>
 #include <exception>
+#include <initializer_list>
+#include <memory>
 #include <mutex>
 #include <optional>
 #include <span>
@@ -14,10 +16,10 @@
 #include <utility>
 
 #include <seam/platform/pages.hpp>
-#include <seam/transfer/detail/cpu_share.hpp>
 #include <seam/transfer/detail/pinned_store.hpp>
 #include <seam/transfer/detail/plain_transfer.hpp>
-#include <seam/transfer/detail/prefaulter.hpp>
+#include <seam/transfer/detail/ring_store.hpp>
+#include <seam/transfer/detail/staging_crew.hpp>
 #include <seam/transfer/detail/staging_lane.hpp>
 #include <seam/transfer/detail/staging_plan.hpp>
 #include <seam/transfer/detail/wait_times.hpp>
@@ -33,26 +35,22 @@ namespace seam::detail {
 /// microseconds, which a call that must return at once leaves to one worker.
 enum class started_by : unsigned char { caller, worker };
 
-/// The state of a GPU engine: it picks each copy's route, and has a lane for each direction.
+/// The state of a GPU engine: it picks each copy's route, and has two lanes for each direction.
 /// Threads, queues and pinned memory are acquired by the first copy that needs them.
 template <staging_link Link>
 class stager {
  public:
   using address = typename Link::address;
 
-  /// Waking a thread takes about as long as sending a window, so an idle one looks a little longer.
-  static constexpr std::chrono::microseconds spin{200};
-  static constexpr std::chrono::microseconds shortest_nap{25};
-
   stager(const typename Link::endpoint& endpoint, const staging_options& options)
       : endpoint_{endpoint}, plan_{options} {}
+  ~stager() { crew_->leave(seat_); }
 
   [[nodiscard]] const typename Link::endpoint& endpoint() const noexcept { return endpoint_; }
   [[nodiscard]] pinned_store<Link>& store() noexcept { return store_; }
 
   [[nodiscard]] staging_status status() const noexcept {
-    const std::size_t pinned = up_.pinned_bytes() + down_.pinned_bytes();
-    return {plan_.threads, plan_.window, pinned, staged_, direct_, mapped_};
+    return {plan_.threads, plan_.window, rings_->pinned_bytes(), staged_, direct_, mapped_};
   }
 
   template <class Native, class Fence>
@@ -69,24 +67,24 @@ class stager {
     const bool staged = route == staging_route::staged;
     workers_.start(staged && job.bytes() > staging_plan::smallest_piece ? plan_.threads : 1);
     auto slot = job.open_slot();
-    enqueue(job, Link::address_of(slot.memory, slot.offset),
-            slot.after ? Link::event_of(std::move(*slot.after)) : typename Link::event{},
-            staged ? plan_.window_of(job.is_pull()) : 0, started_by::caller);
+    enqueue_on(tile_lane(job), job, Link::address_of(slot.memory, slot.offset),
+               slot.after ? Link::event_of(std::move(*slot.after)) : typename Link::event{},
+               staged ? plan_.window_of(job.is_pull()) : 0, started_by::caller);
   }
 
   bool withdraw(transfer& job) noexcept {
-    if (lane_of(job).find(job) != nullptr) return lane_of(job).withdraw(job);
+    if (tile_lane(job).find(job) != nullptr) return tile_lane(job).withdraw(job);
     return has_mapper_ && mapper_->withdraw(job);
   }
 
   void assist(transfer& job) noexcept {
-    staging_lane<Link>& lane = lane_of(job);
+    staging_lane<Link>& lane = tile_lane(job);
     const auto* const last = lane.find(job);
     if (last == nullptr) return has_mapper_ ? mapper_->assist(job) : void();
     const auto done = [&] { return last->job != &job; };
     if (timed_waits != nullptr) return wait_timed(lane, done, *timed_waits);
     auto progress = worker_clock::now();
-    workers_.help(done, progress, [] {});
+    workers_.help(done, progress, [this] { return step(); });
   }
 
   bool order_queue_after(transfer& job) {
@@ -101,10 +99,11 @@ class stager {
     return job.is_one_run() ? wanted_route(job.array()) : staging_route::staged;
   }
 
-  /// Whether `stage` beats the driver's own copy of `host`.
+  /// Whether `stage` beats the driver's own copy of `host`. Ask once for each blocking copy.
   [[nodiscard]] bool worth_staging(std::span<const std::byte> host) const {
-    return host.size() >= plan_.stage_from && !endpoint_.single_threaded() &&
-           wanted_route(host) == staging_route::staged;
+    if (host.size() < plan_.stage_from || endpoint_.single_threaded()) return false;
+    return wanted_route(host) == staging_route::staged &&
+           (plan_.stages_at_once || rings_->pays_for(host.size(), plan_.ring_bytes(true)));
   }
 
   /// Copies between `host` and `device` behind `after`, through the rings and to completion. It
@@ -160,27 +159,33 @@ class stager {
 
   /// What every worker repeats, and every thread that waits for a copy.
   bool step() noexcept {
-    const bool drove_up = up_.drive();
-    const bool drove_down = down_.drive();
-    if (prefaulter_.step()) return true;
+    bool progress = false;
+    for (auto* each : {&up_, &down_, &free_up_, &free_down_}) progress = each->drive() || progress;
+    if (seat_.pages.step()) return true;
     // This thread takes one piece, and others are woken for the rest.
-    if (const std::size_t pieces = up_.backlog() + down_.backlog(); pieces > 1)
-      workers_.wake(pieces);
-    // Downloads go first, because they free the slots that further uploads need.
-    return down_.copy_piece() || up_.copy_piece() || drove_up || drove_down;
-  }
-
-  [[nodiscard]] bool busy() const noexcept { return share_.busy(); }
-
-  [[nodiscard]] std::size_t thread_limit() const noexcept {
-    return plan_.shared_cpus != 0 ? share_.of(plan_.shared_cpus) : plan_.copiers;
+    if (const std::size_t pieces = backlog(); pieces > 1) workers_.wake(pieces);
+    // Downloads go first, because they free the slots that further uploads need. Each pair of lanes
+    // gets a turn, so that neither starves the other.
+    const bool copied = down_.copy_piece() || up_.copy_piece();
+    return free_down_.copy_piece() || free_up_.copy_piece() || copied || progress;
   }
 
  private:
   /// Beyond this many commands for one tile, gathering it is cheaper.
   static constexpr std::size_t most_boxes = 32;
 
-  staging_lane<Link>& lane_of(const transfer& job) noexcept { return job.is_pull() ? up_ : down_; }
+  staging_lane<Link>& tile_lane(const transfer& job) noexcept {
+    return job.is_pull() ? up_ : down_;
+  }
+
+  /// The lane of a plain copy that was started.
+  static staging_lane<Link>& lane_of(const transfer& job) noexcept {
+    return *static_cast<const staging_part<Link>*>(job.engine_data)->lane;
+  }
+
+  [[nodiscard]] std::size_t backlog() const noexcept {
+    return up_.backlog() + down_.backlog() + free_up_.backlog() + free_down_.backlog();
+  }
 
   staging_route wanted_route(std::span<const std::byte> array) const {
     return plan_.route == staging_route::automatic ? endpoint_.route_for(array) : plan_.route;
@@ -206,29 +211,47 @@ class stager {
     return endpoint_.shares_memory() ? staging_route::mapped : staging_route::staged;
   }
 
-  /// A `window` of 0 means the direct route.
+  /// Queues a plain copy. A `window` of 0 means the direct route.
   void enqueue(transfer& job, const address& device, typename Link::event after, std::size_t window,
                started_by who) {
+    if (!Link::reached(after)) {
+      return enqueue_on(tile_lane(job), job, device, std::move(after), window, who);
+    }
+    staging_lane<Link>& lane = job.is_pull() ? free_up_ : free_down_;
+    const bool is_small = job.bytes() <= staging_plan::smallest_piece;
+    // Small copies that follow others are left to a worker, which enqueues them in batches.
+    if (is_small && !lane.idle()) who = started_by::worker;
+    enqueue_on(lane, job, device, {}, window, who, is_small);
+  }
+
+  void enqueue_on(staging_lane<Link>& lane, transfer& job, const address& device,
+                  typename Link::event after, std::size_t window, started_by who,
+                  bool is_small = false) {
     if (window != 0 && !job.is_pull() && !job.array().empty()) {
       job.for_each_box([&](const strided_box& box) {
         if (box.rows != 1) return;
-        prefaulter_.expect(job.array(), job.array().subspan(box.array_offset, box.row_bytes));
+        seat_.pages.expect(job.array(), job.array().subspan(box.array_offset, box.row_bytes));
       });
     }
-    staging_lane<Link>& lane = lane_of(job);
     const std::size_t pieces = window != 0 ? job.bytes() / staging_plan::smallest_piece : 0;
-    lane.submit(job, device, std::move(after), window);
+    lane.submit(job, device, std::move(after), window, is_small);
     ++(window != 0 ? staged_ : direct_);
     if (who == started_by::worker) return workers_.wake(1);
     lane.issue_now();
     workers_.wake(std::max<std::size_t>(1, pieces / 2));
   }
 
-  /// Helps until `done()`, and naps whenever only the device has work.
+  /// Helps until `done()`, and naps whenever only the device has work. `idle()` is called after
+  /// each step that found nothing. A caller helps only this engine, so no other can hold it up.
   template <class Done, class Idle>
   void wait(Done done, Idle idle) noexcept {
+    const auto step_or_idle = [&] {
+      const bool found = step();
+      if (!found) idle();
+      return found;
+    };
     for (auto progress = worker_clock::now();;) {
-      workers_.help(done, progress, idle);
+      workers_.help(done, progress, step_or_idle);
       if (done()) return;
       std::this_thread::sleep_for(workers_.nap(progress));
     }
@@ -243,7 +266,7 @@ class stager {
     const auto lap = [&] {
       const auto now = worker_clock::now();
       times[cause] += std::chrono::duration<double>{now - std::exchange(since, now)}.count();
-      if (up_.backlog() + down_.backlog() != 0) cause = wait_cause::host_copies;
+      if (backlog() != 0) cause = wait_cause::host_copies;
       return done();
     };
     wait(lap, [&] { cause = lane.waiting_for().value_or(cause); });
@@ -260,19 +283,22 @@ class stager {
   typename Link::endpoint endpoint_;
   staging_plan plan_;
   pinned_store<Link> store_{endpoint_};
-  cpu_share share_;
-  prefaulter prefaulter_;
+  std::shared_ptr<ring_store<Link>> rings_ = ring_store<Link>::of(endpoint_);
+  std::shared_ptr<staging_crew> crew_ = staging_crew::of(plan_);
+  worker_pool<staging_crew>& workers_ = crew_->workers();
+  staging_crew::seat& seat_ = crew_->join(*this);
   std::atomic<std::size_t> staged_{0};
   std::atomic<std::size_t> direct_{0};
   std::atomic<std::size_t> mapped_{0};
-  staging_lane<Link> up_{endpoint_, true, plan_, store_, share_};
-  staging_lane<Link> down_{endpoint_, false, plan_, store_, share_};
+  // A lane is first in, first out. So tiles and copies that may wait for a kernel take the first
+  // pair, and copies that are free to start take the second.
+  staging_lane<Link> up_{endpoint_, true, plan_, *rings_, seat_.transfers};
+  staging_lane<Link> down_{endpoint_, false, plan_, *rings_, seat_.transfers};
+  staging_lane<Link> free_up_{endpoint_, true, plan_, *rings_, seat_.transfers};
+  staging_lane<Link> free_down_{endpoint_, false, plan_, *rings_, seat_.transfers};
   std::mutex mutex_;
   std::atomic<bool> has_mapper_{false};
-
-  // Last, so that their threads stop first.
-  std::optional<thread_engine> mapper_;
-  worker_pool<stager> workers_{*this};
+  std::optional<thread_engine> mapper_;  // Last, so that its threads stop first.
 };
 
 }  // namespace seam::detail

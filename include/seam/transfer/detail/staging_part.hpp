@@ -3,6 +3,7 @@
 #include <atomic>
 #include <cstddef>
 #include <exception>
+#include <utility>
 
 #include <seam/transfer/detail/staging_ring.hpp>
 #include <seam/transfer/staging_link.hpp>
@@ -23,10 +24,13 @@ struct staging_part : ring_entry, link_callback {
   staging_lane<Link>* lane = nullptr;
   typename Link::address device{};  ///< Of the transfer's image.
   typename Link::event after;       ///< Earlier work on that memory.
-  typename Link::event sent;        ///< The end of this part on the link.
+  typename Link::event sent;        ///< If this part ends a batch: that point on the link.
   std::size_t offset = 0;           ///< In the transfer's image.
   std::size_t piece = 1;            ///< What a thread claims at a time.
   bool writes_file = false;
+  bool is_small = false;  ///< It is of a small copy with no fence, which may join others' batch.
+  /// The last of the parts that were enqueued together with this one, and share one event.
+  staging_part* batch_end = nullptr;
 
   // The state of the whole transfer is kept in its last part.
   staging_part* last = nullptr;
@@ -34,8 +38,13 @@ struct staging_part : ring_entry, link_callback {
   bool begun = false;
   std::exception_ptr failure;
 
+  /// Keeps `reason`, which may be null, unless the transfer has failed already.
+  void fail(const std::exception_ptr& reason) noexcept {
+    if (reason && !last->failure) last->failure = reason;
+  }
+
   /// Enqueues the part, whose place in the ring is `window`. If it is `unfilled`, a callback that
-  /// fills it goes first.
+  /// makes its batch ready goes first.
   void enqueue(Link& link, std::byte* window, bool unfilled) {
     const transfer& copy = *job;
     link.follow(after);
@@ -50,7 +59,6 @@ struct staging_part : ring_entry, link_callback {
         link.copy(device, copy.array().data() + box.array_offset, box);
       });
     }
-    sent = link.submit();
   }
 
  private:
@@ -71,5 +79,12 @@ struct staging_part : ring_entry, link_callback {
     });
   }
 };
+
+/// Visits the parts from `first` to `last`, which is included. `visit` may recycle them.
+template <staging_link Link, class Visit>
+void for_each_part(staging_part<Link>& first, staging_part<Link>& last, Visit visit) {
+  for (staging_part<Link>* each = &first; each != &last;) visit(*std::exchange(each, each->next));
+  visit(last);
+}
 
 }  // namespace seam::detail

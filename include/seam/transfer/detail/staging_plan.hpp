@@ -9,6 +9,7 @@
 
 #include <seam/platform/cpu.hpp>
 #include <seam/shape/size.hpp>
+#include <seam/transfer/detail/staging_ring.hpp>
 #include <seam/transfer/staging_options.hpp>
 
 namespace seam::detail {
@@ -58,10 +59,11 @@ struct staging_plan {
         stage_from{
             staging_setting(options.stage_from, "SEAM_STAGING_FROM", 1, ~std::size_t{0} / 2)},
         route{route_setting(options.route)},
-        shared_cpus{threads == 0 ? cpus : 0} {
+        shares_workers{threads == 0},
+        stages_at_once{stage_from != 0 || route == staging_route::staged} {
     // The caller copies too while it waits, so it takes the place of one worker.
     if (threads == 0) threads = std::clamp<std::size_t>(cpus - 1, 1, most_derived_threads);
-    copiers = shared_cpus == 1 ? 1 : threads + 1;
+    copiers = shares_workers && cpus == 1 ? 1 : threads + 1;
     // Large windows spare driver calls. But a few threads read a download faster from a ring that
     // stays in the last-level cache.
     download_window = window != 0 ? window : std::min(std::bit_floor(copiers) << 20, large_window);
@@ -74,6 +76,10 @@ struct staging_plan {
 
   [[nodiscard]] std::size_t window_of(bool uploads) const noexcept {
     return uploads ? window : download_window;
+  }
+
+  [[nodiscard]] std::size_t ring_bytes(bool uploads) const noexcept {
+    return round_up(window_of(uploads), ring_entry::alignment) * windows;
   }
 
   /// What a thread copies at a time, of a part of that size.
@@ -91,7 +97,8 @@ struct staging_plan {
   std::size_t windows;
   std::size_t stage_from;
   staging_route route;
-  std::size_t shared_cpus;  ///< What busy engines share out; 0 if the user chose `threads`.
+  bool shares_workers;      ///< The user did not choose `threads`.
+  bool stages_at_once;      ///< The user said what to stage, so the first such copy is staged too.
   std::size_t copiers = 0;  ///< How many threads copy at once, the caller included.
 };
 

@@ -13,6 +13,9 @@ namespace seam::detail {
 /// What `staging_ring` knows of one part. An upload is copied into the ring and then sent over the
 /// link; a download arrives over the link and is then copied out.
 struct ring_entry {
+  /// Parts start on a page, so that `O_DIRECT` can read into them.
+  static constexpr std::size_t alignment = 4096;
+
   std::size_t bytes = 0;       ///< In the ring. 0 if the threads have nothing to copy.
   std::uint64_t position = 0;  ///< Counts on past the ring's end.
   std::size_t claimed = 0;     ///< The bytes that threads have taken on.
@@ -22,7 +25,7 @@ struct ring_entry {
 };
 
 /// The order of the parts of one direction, and their places in a ring of pinned memory. It has no
-/// lock and makes no call; each question takes constant time.
+/// lock and makes no call, and no question takes longer for a longer queue.
 ///
 /// A `Part` is a `ring_entry` with a `next` pointer and the size of a `piece`.
 /// A place is fixed on `append`, long before it is free, so that a part can be enqueued early.
@@ -59,7 +62,7 @@ class staging_ring {
     if (bytes > left) end_ += left;
     static_cast<ring_entry&>(part) = {.bytes = bytes, .position = end_};
     part.next = nullptr;
-    end_ += round_up(bytes, alignment);
+    end_ += round_up(bytes, ring_entry::alignment);
     if (oldest_ != nullptr) newest_->next = &part;
     newest_ = &part;
     for (Part** cursor : {&oldest_, &in_use_, &to_claim_, &to_issue_, &to_arrive_}) {
@@ -96,6 +99,31 @@ class staging_ring {
     return uploads_ ? part.copied == part.bytes : has_room(part);
   }
 
+  /// Whether all parts that lie before the position `end` are `ready`.
+  [[nodiscard]] bool ready_up_to(std::uint64_t end) const noexcept {
+    const Part* part = in_use_;
+    if (!uploads_) return part == nullptr || end <= part->position + capacity_;
+    while (part != nullptr && part->position < end && ready(*part)) part = part->next;
+    return part == nullptr || part->position >= end;
+  }
+
+  /// The part with which those from `first` on cover half the ring, or `last` if that comes sooner.
+  /// They all fit into the ring at once.
+  [[nodiscard]] Part& half_ring_from(Part& first, const Part& last) const noexcept {
+    const auto span_to = [&](const Part& end) { return end.position + end.bytes - first.position; };
+    Part* end = &first;
+    while (end != &last && span_to(*end) < capacity_ / 2 && span_to(*end->next) <= capacity_) {
+      end = end->next;
+    }
+    return *end;
+  }
+
+  /// Notes that the link has finished with all that lies before `position`.
+  void arrive_before(std::uint64_t position) noexcept {
+    Part* part = to_arrive_;
+    for (; part != nullptr && part->position < position; part = part->next) part->arrived = true;
+  }
+
   /// The oldest part that is on the link, if any.
   [[nodiscard]] Part* in_flight() const noexcept {
     return to_arrive_ != to_issue_ ? to_arrive_ : nullptr;
@@ -105,9 +133,6 @@ class staging_ring {
   [[nodiscard]] Part* pop_finished() noexcept {
     return oldest_ != in_use_ ? std::exchange(oldest_, oldest_->next) : nullptr;
   }
-
-  /// Parts start on a page, so that `O_DIRECT` can read into them.
-  static constexpr std::size_t alignment = 4096;
 
  private:
   template <class Passed>

@@ -74,12 +74,12 @@ class worker_pool {
     return polling_;
   }
 
-  /// Works on the calling thread until `done()`, or until it has found nothing for `Work::spin`.
-  /// `last` is when it last found something. `idle()` is called after each step that found nothing.
-  template <std::predicate Done, std::invocable Idle>
-  void help(Done done, worker_clock::time_point& last, Idle idle) noexcept {
+  /// Repeats `step()` on the calling thread until `done()`, or until it has found nothing for
+  /// `Work::spin`. `last` is when it last found something.
+  template <std::predicate Done, std::predicate Step>
+  void help(Done done, worker_clock::time_point& last, Step step) noexcept {
     ++helpers_;
-    work_until(done, last, idle);
+    work_until(done, last, step);
     --helpers_;
   }
 
@@ -92,14 +92,13 @@ class worker_pool {
   }
 
  private:
-  template <class Done, class Idle>
-  void work_until(Done done, worker_clock::time_point& last, Idle idle) noexcept {
+  template <class Done, class Step>
+  void work_until(Done done, worker_clock::time_point& last, Step step) noexcept {
     while (!done()) {
-      if (work_.step()) {
+      if (step()) {
         last = worker_clock::now();
         continue;
       }
-      idle();
       if (worker_clock::now() - last >= Work::spin) return;
       std::this_thread::yield();
     }
@@ -110,7 +109,8 @@ class worker_pool {
     worker_clock::time_point last = worker_clock::now();
     while (sleep(lock, last)) {
       lock.unlock();
-      work_until([this] { return awake_ + helpers_ > work_.thread_limit(); }, last, [] {});
+      work_until([this] { return awake_ + helpers_ > work_.thread_limit(); }, last,
+                 [this] { return work_.step(); });
       lock.lock();
       --awake_;
     }
