@@ -32,6 +32,20 @@ seam_refuses(core.cpp ""
   range_in_braces            "explicit constructor|cannot convert initializer list"
   view_of_temporary          "deleted")
 
+seam_refuses(hooks.cpp ""
+  hook_with_more_arguments   "finish has the name of a hook"
+  hook_template              "fill has the name of a hook"
+  hook_overloads             "admit has the name of a hook"
+  hook_not_constant          "drains has the name of a hook"
+  hook_constant_as_function  "drains has the name of a hook"
+  hook_without_its_pair      "deallocate_in_order has the name of a hook"
+  hook_without_route         "copy_end has the name of a hook"
+  hook_private               "order has the name of a hook"
+  hook_of_adaptor            "copy has the name of a hook"
+  hook_hidden_by_data        "lent has the name of a hook"
+  hook_that_is_an_event      "handle those events in notify"
+  hook_of_final_driver       "pin has the name of a hook")
+
 seam_refuses(opencl.cpp opencl
   svm_alignment              "must be a power of two"
   argument_from_temporary    "this loan would end before the launch"
@@ -48,7 +62,7 @@ seam_refuses(opencl.cpp opencl
   channel_of_strings         "channel_message")
 
 if(TARGET seam::opencl)
-  add_library(misuse_free OBJECT core.cpp opencl.cpp)
+  add_library(misuse_free OBJECT core.cpp hooks.cpp opencl.cpp)
   target_link_libraries(misuse_free PRIVATE seam_settings seam::opencl)
   add_dependencies(quick_tests misuse_free)
 endif()

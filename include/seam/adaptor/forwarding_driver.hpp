@@ -92,15 +92,6 @@ class forwarding_driver {
     traits::admit(next(), Locate::of(of), holder, mode);
   }
 
-  [[nodiscard]] bool free_cached_slots() const noexcept {
-    if constexpr (requires { next().caches_slots(); }) {
-      auto& upstream = detail::internals::of(upstream_);
-      return upstream.has_freed_blocks() && !detail::failure_of([&] { upstream.relieve(true); });
-    } else {
-      return traits::free_cached_slots(next());
-    }
-  }
-
   void check_queue() const { traits::check_queue(next()); }
   [[nodiscard]] bool capturing() const { return traits::capturing(next()); }
 
@@ -108,18 +99,14 @@ class forwarding_driver {
     return traits::translates(next(), Locate::of(of));
   }
 
-  void orphaned(memory& of) const noexcept { traits::orphaned(next(), Locate::of(of)); }
+  void notify(memory& of, block_event what, std::size_t offset) const noexcept {
+    traits::notify(next(), Locate::of(of), what, Locate::offset(of) + offset);
+  }
 
   [[nodiscard]] bool has_loans() const noexcept
     requires traits::watches_elements
   {
     return next().has_loans();
-  }
-
-  void destroyed(memory& of, std::size_t offset) const noexcept
-    requires traits::watches_elements
-  {
-    next().destroyed(Locate::of(of), Locate::offset(of) + offset);
   }
 
   [[nodiscard]] bool settled(memory& of) const { return traits::settled(next(), Locate::of(of)); }
@@ -142,16 +129,6 @@ class forwarding_driver {
   void lent(memory& of, handover change) const {
     change.offset += Locate::offset(of);
     traits::lent(next(), Locate::of(of), change);
-  }
-
-  void written_off(memory& of) const noexcept {
-    if constexpr (requires { next().written_off(Locate::of(of)); }) {
-      next().written_off(Locate::of(of));
-    }
-  }
-
-  void retired(memory& of) const noexcept {
-    if constexpr (requires { next().retired(Locate::of(of)); }) next().retired(Locate::of(of));
   }
 
   void engine_copies(side to, std::size_t bytes) const noexcept {

@@ -113,7 +113,8 @@ class allocator {
     auto& from = detail::internals::of(policy_);
     if (!from.driver.has_loans()) return;
     from.index.visit_owner(place, [&](auto& block, std::size_t offset) {
-      from.driver.destroyed(block.memory, offset);
+      driver_traits<detail::driver_of<B>>::notify(from.driver, block.memory,
+                                                  block_event::element_destroyed, offset);
     });
   }
 

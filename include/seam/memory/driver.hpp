@@ -75,6 +75,14 @@ enum class release_rule : unsigned char {
   defer,      ///< Once a later call finds the work over. Freeing never waits.
 };
 
+/// What a driver's optional `notify` is told about one of its allocations.
+enum class block_event : unsigned char {
+  orphaned,           ///< It was freed while guards still hold it.
+  retired,            ///< It was freed, and reaches `deallocate` once its work is over.
+  written_off,        ///< Ending its last guard has failed, and will not be tried again.
+  element_destroyed,  ///< A container destroyed an element of it, while `has_loans()` was true.
+};
+
 /// What a policy runs on, and how.
 struct backend_info {
   std::string name;                ///< The policy's name.

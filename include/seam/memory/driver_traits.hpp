@@ -12,54 +12,64 @@
 
 namespace seam {
 
-/// What a driver may add to the `driver` concept, and what stands in when it does not.
+/// The optional members of a driver, its *hooks*, and what stands in for each that it leaves out.
+/// A policy does not compile if a member of its driver has a hook's name, but another signature.
 ///
-/// | Member | Meaning |
+/// | Constant | Meaning |
 /// |---|---|
 /// | `synchronous` | Work is over when its call returns, so nothing is ever pending. |
 /// | `transparent` | It is `synchronous`, the host can use `device`, and a handover does nothing. |
 /// | `drains` | `to_host` honours `queue_wait::required`, which saves a fence. |
 /// | `maps_directly` | `to_host` honours `handover::direct`. |
 /// | `indivisible` | A pool must not split allocations, though the driver is `splittable`. |
+/// | `poisons` | The driver fills what an `overwrite` guard hands out, so seam does not clear it. |
 /// | `release` | A `release_rule`; `wait` by default. |
+///
+/// | For memory | Meaning |
+/// |---|---|
 /// | `describe()` | Returns a `backend_info`. |
-/// | `finish()` | Waits for the whole queue. |
 /// | `adopt(request, void*)` | Shares existing memory of the request's home without owning it. |
 /// | `admit(memory, side, mode)` | Throws if the memory's flags forbid that access. |
-/// | `check_queue()` | Throws if the queue cannot take a loan now, as during a stream capture. |
-/// | `capturing()` | Whether the queue is being captured; if so, buffers may still be lent. |
-/// | `translates(memory)` | True if it rewrites the pointers into that memory for `lend_all`. |
-/// | `poisons` | It fills what an `overwrite` guard hands out. |
 /// | `shows_own_bytes(memory, handover, owner)` | True if an `overwrite` guard needs no clearing. |
-/// | `has_loans()` | Whether any loan is held. Needed with `destroyed`. |
-/// | `destroyed(memory, offset)` | Told of each element that a container destroys meanwhile. |
-/// | `orphaned(memory)` | Told of a freed block that guards still hold. |
 /// | `settled(memory)` | False while `to_host` would wait for an unmap that is behind other work. |
-/// | `default_engine()` | The engine of pads that are given none; `inline_engine` by default. |
-/// | `caches_slots()` | True if the slots of a pad that ends should be kept for the next. |
-/// | `free_cached_slots()` | For an adaptor: frees the upstream's; false if it had none. |
-/// | `pin(bytes)` | Pins host memory until the `std::shared_ptr<void>` that it returns is gone. |
-/// | `cannot_pin()` | Why the device does not reach host memory after `seam::pin`, or null. |
-/// | `allows_padding()` | False if `checked` may not add bytes of its own to an allocation. |
-/// | `copy_end(memory)` | A value that names the memory and its queue, and has an `offset`. |
-/// | `route(to, from)` | The `route_info` between two such values; one of them is this driver's. |
-/// | `copy_boxes(to, from, boxes)` | Enqueues `box_copy`s between them, in both queues' order. |
-/// | `single_threaded()` | True if seam's own threads must not call the driver. |
-/// | `copy(to, offset, from, offset, bytes)` | Enqueues a copy on the device. |
-/// | `fill(memory, offset, bytes, pattern)` | Enqueues a fill with a pattern of any length. |
-/// | `order()` | Puts later work behind earlier work, on a queue that may reorder them. |
-/// | `fork(queue)`, `join(queue or event)` | Orders another queue behind this one, and back. |
-/// | `fork_side_queues()`, `join_side_queues()` | The same for queues that every loan covers. |
-/// | `granule()` | A power of two that a pool aligns its blocks and their sizes to. |
 /// | `deallocate_in_order(memory)` | Frees a buffer that work on the queue may still be using. |
 /// | `allocate_in_order(request, bool& busy)` | May return such memory, if it then sets `busy`. |
-/// | `root()` | For an adaptor, the innermost driver. |
-/// | `lent(memory, handover)` | Told of each of the user's loans, once the device has the range. |
-/// | `written_off(memory)` | Told that the last guard was given up, because it could not end. |
-/// | `engine_copies(side, bytes)` | Told of a copy to that side, which an engine makes by itself. |
-/// | `retired(memory)` | Told of a freed block whose release is deferred until its work is over. |
-/// | `leaked(memory)` | Told of each block left at the end, which is then freed. |
-/// | `refused_free(pointer)` | Told of a double or foreign free, before the error is raised. |
+/// | `caches_slots()` | True if the slots of a pad that ends should be kept for the next. |
+///
+/// | For the queue | Meaning |
+/// |---|---|
+/// | `finish()` | Waits for the whole queue. |
+/// | `order()` | Puts later work behind earlier work, on a queue that may reorder them. |
+/// | `fork(queue)`, `join(queue or event)` | Orders another queue behind this one, and back. |
+/// | `check_queue()` | Throws if the queue cannot take a loan now, as during a stream capture. |
+/// | `capturing()` | Whether the queue is being captured; if so, buffers may still be lent. |
+/// | `copy(to, offset, from, offset, bytes)` | Enqueues a copy on the device. |
+/// | `fill(memory, offset, bytes, pattern)` | Enqueues a fill with a pattern of any length. |
+/// | `copy_end(memory)` | A value that names the memory and its queue, and has an `offset`. |
+///
+/// | Asked only of the innermost driver | Meaning |
+/// |---|---|
+/// | `route(to, from)` | The `route_info` between two `copy_end`s, one of them this driver's. |
+/// | `copy_boxes(to, from, boxes)` | Enqueues `box_copy`s between them, in both queues' order. |
+/// | `default_engine()` | The engine of pads that are given none; `inline_engine` by default. |
+/// | `single_threaded()` | True if seam's own threads must not call the driver. |
+/// | `pin(bytes)` | Pins host memory until the `std::shared_ptr<void>` that it returns is gone. |
+/// | `cannot_pin()` | Why the device does not reach host memory after `seam::pin`, or null. |
+/// | `granule()` | A power of two that a pool aligns its blocks and their sizes to. |
+/// | `allows_padding()` | False if `checked` may not add bytes of its own to an allocation. |
+/// | `fork_side_queues()`, `join_side_queues()` | `fork` and `join` of queues that loans cover. |
+/// | `dlpack_device() const` | The `DLDevice` that the memory lies on. |
+///
+/// | For adaptors | Meaning |
+/// |---|---|
+/// | `root()` | Returns the innermost driver. |
+/// | `lent(memory, handover)` | Called for each of the user's loans, once the device has it. |
+/// | `engine_copies(side, bytes)` | Called for a copy to that side that bypasses the driver. |
+/// | `notify(memory, block_event, offset)` | Called for each event; `offset` is an element's. |
+/// | `has_loans()` | Whether any container is lent. It turns on `element_destroyed`. |
+/// | `translates(memory)` | True if it rewrites the pointers into that memory for `lend_all`. |
+/// | `leaked(memory)` | Called for each block that outlives the policy, which is then freed. |
+/// | `refused_free(pointer)` | Called for a double or foreign free, before the error is raised. |
 ///
 /// `write` may return `true` to say that the data has arrived and nothing is left on the queue.
 template <driver D>
@@ -86,9 +96,8 @@ struct driver_traits {
   /// See the table.
   static constexpr bool transparent = requires { requires D::transparent; };
 
-  /// Whether the driver has `destroyed`.
-  static constexpr bool watches_elements =
-      requires(D& d, memory& m) { d.destroyed(m, std::size_t{}); };
+  /// Whether the driver has `has_loans`.
+  static constexpr bool watches_elements = requires(D& d) { d.has_loans(); };
   /// See the table.
   static constexpr release_rule release = [] {
     if constexpr (requires { D::release; }) {
@@ -172,9 +181,9 @@ struct driver_traits {
     }
   }
 
-  /// Tells the driver of a freed block that guards still hold.
-  static void orphaned(D& d, memory& m) noexcept {
-    if constexpr (requires { d.orphaned(m); }) d.orphaned(m);
+  /// Tells the driver what has happened to an allocation.
+  static void notify(D& d, memory& m, block_event what, std::size_t offset = 0) noexcept {
+    if constexpr (requires { d.notify(m, what, offset); }) d.notify(m, what, offset);
   }
 
   /// Whether a map would not have to wait for the driver's own work on the memory.
@@ -190,15 +199,6 @@ struct driver_traits {
   static bool caches_slots(D& d) noexcept {
     if constexpr (requires { d.caches_slots(); }) {
       return d.caches_slots();
-    } else {
-      return false;
-    }
-  }
-
-  /// Frees the slots that the policy under an adaptor keeps; false if there were none.
-  static bool free_cached_slots(D& d) noexcept {
-    if constexpr (requires { d.free_cached_slots(); }) {
-      return d.free_cached_slots();
     } else {
       return false;
     }

@@ -10,11 +10,11 @@
 #include <vector>
 
 #include <seam/memory/basic_policy.hpp>
-#include <seam/memory/detail/after_capture.hpp>
-#include <seam/memory/detail/recording_list.hpp>
 #include <seam/memory/error_handler.hpp>
 #include <seam/platform/fork.hpp>
+#include <seam/runtime/detail/after_capture.hpp>
 #include <seam/runtime/detail/api_handle.hpp>
+#include <seam/runtime/detail/recording_list.hpp>
 #include <seam/runtime/stream_api.hpp>
 
 namespace seam {

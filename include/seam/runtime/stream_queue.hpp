@@ -5,12 +5,14 @@
 #include <optional>
 #include <stdexcept>
 
-#include <seam/memory/detail/recording_list.hpp>
 #include <seam/memory/error.hpp>
 #include <seam/memory/error_handler.hpp>
 #include <seam/runtime/detail/api_handle.hpp>
+#include <seam/runtime/detail/graph_observer.hpp>
 #include <seam/runtime/detail/policy_streams.hpp>
+#include <seam/runtime/detail/refusals.hpp>
 #include <seam/runtime/detail/runtime_exit.hpp>
+#include <seam/runtime/detail/stream_pair.hpp>
 #include <seam/runtime/stream_api.hpp>
 #include <seam/runtime/stream_copy_end.hpp>
 #include <seam/runtime/stream_fence.hpp>
@@ -32,6 +34,8 @@ class stream_queue {
   using api = Api;                      ///< The runtime's calls.
   using fence = stream_fence<Api>;      ///< A point in a stream.
   using stream = typename Api::stream;  ///< The runtime's stream.
+  /// Tells the graphs of `seam::capture` which memory they use.
+  using capture_observer = detail::graph_observer;
 
   /// Creates the private stream, and the policy's unless the user gave one.
   explicit stream_queue(const stream_choice<Api>& choice)
@@ -61,7 +65,7 @@ class stream_queue {
     if constexpr (requires { Api::can_capture(queue()); }) {
       if (Api::can_capture(queue())) return true;
     }
-    refuse();
+    detail::throw_during_capture();
   }
 
   void finish() const {
@@ -105,24 +109,11 @@ class stream_queue {
 
   [[nodiscard]] route_info route(const stream_copy_end<Api>& to,
                                  const stream_copy_end<Api>& from) const {
-    const typename Api::place& other = other_of(to, from).place_;
-    if (other == place_) return {copy_route::device, "both are on one device"};
-    if (other.device == place_.device) return {copy_route::host, "their contexts differ"};
-    if (to.kind == copy_end_kind::alias || from.kind == copy_end_kind::alias) {
-      return {copy_route::host, "ordinary host memory is shared with one device only"};
-    }
-    if (!Api::has_peer_access(place_, other)) {
-      return {copy_route::host, "the two devices cannot reach each other's memory"};
-    }
-    // Only the attempt shows whether both devices have room for another peer.
-    if (const auto inside = enter(); !Api::enable_peer_access(other)) {
-      return {copy_route::host, "one of the devices can take no more peers"};
-    }
-    return {copy_route::peer, "the devices are peers"};
+    return detail::stream_pair<Api>{*this, to, from}.route();
   }
   /// @}
 
-  /// Whether `other` is the policy's stream, or was.
+  /// Whether `other` is the policy's stream, or the one that it swaps with while a channel is open.
   [[nodiscard]] bool works_on(const void* other) const noexcept {
     return other == queue() || (other != nullptr && other == streams_.idle());
   }
@@ -150,37 +141,14 @@ class stream_queue {
   template <class Enqueue>
   void in_both_orders(const stream_copy_end<Api>& to, const stream_copy_end<Api>& from,
                       Enqueue enqueue) {
-    stream_queue& other = other_of(to, from);
+    if (!to.aside) return detail::stream_pair<Api>{*this, to, from}.in_both_orders(enqueue);
     const auto inside = enter();
-    if (to.aside) {
-      const std::exception_ptr failure = detail::failure_of([&] { enqueue(private_queue()); });
-      drain(private_queue());
-      return failure ? std::rethrow_exception(failure) : void();
-    }
-    if (other.place_ != place_ && (capturing() || other.capturing())) {
-      throw unsupported{"a graph cannot hold a copy between two devices; make it between launches"};
-    }
-    if (other.queue() == queue() && other.place_ == place_) return enqueue(queue());
-    if (const bool captured = capturing(); captured != other.capturing()) {
-      // Only `seam::capture` can order its launches with the stream that is not captured.
-      const stream on = captured ? queue() : other.queue();
-      if (!detail::recordings().of_captured(on)) refuse();
-      return enqueue(on);
-    }
-    Api::follow(queue(), other.signal().event());
-    try {
-      enqueue(queue());
-      const fence end = signal();
-      const auto there = other.enter();
-      Api::follow(other.queue(), end.event());
-    } catch (...) {
-      // No fence of the other stream would cover what was enqueued.
-      if (!capturing()) detail::insist_on([&] { drain(queue()); });
-      throw;
-    }
+    const std::exception_ptr failure = detail::failure_of([&] { enqueue(private_queue()); });
+    drain(private_queue());
+    if (failure) std::rethrow_exception(failure);
   }
 
-  /// Always holds `queue()`.
+  /// A cell that holds `queue()` even after that changes, for an engine that may outlive this.
   [[nodiscard]] std::shared_ptr<const std::atomic<stream>> shared_queue() const noexcept {
     return streams_.shared();
   }
@@ -211,25 +179,14 @@ class stream_queue {
   /// A captured event or wait would be of no use outside the graph, and may invalidate the capture.
   /// @throws unsupported if `queue` is being captured.
   void refuse_capture(stream queue) const {
-    if (is_capturing(queue)) refuse();
+    if (is_capturing(queue)) detail::throw_during_capture();
   }
 
  private:
-  [[noreturn]] static void refuse() {
-    throw unsupported{
-        "this cannot be done while its stream is being captured: a graph holds only loans of "
-        "buffers, fills and copies on the device. Map, wait, copy to or from the host and lend "
-        "containers before the capture or between launches; end a loan on the side of the capture "
-        "where it began; and use seam::capture to copy between streams"};
-  }
-
-  stream_queue& other_of(const stream_copy_end<Api>& to,
-                         const stream_copy_end<Api>& from) const noexcept {
-    return to.queue == this ? *from.queue : *to.queue;
-  }
+  friend detail::stream_pair<Api>;
 
   /// An event behind the work on the policy's stream, which may be part of a capture.
-  [[nodiscard]] fence signal() {
+  [[nodiscard]] fence signal() const {
     const auto inside = enter();
     return events_->record(queue());
   }
@@ -241,7 +198,8 @@ class stream_queue {
     link(later, earlier);
   }
 
-  /// A side stream that is not in the policy's capture, or in another, has no work of the loan.
+  /// If only one of the two streams is being captured, the side stream has no work of this loan,
+  /// and is not joined.
   void join_side(stream side) const {
     if (is_capturing(queue()) == is_capturing(side)) link(queue(), side);
   }

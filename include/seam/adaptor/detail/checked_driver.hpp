@@ -51,8 +51,8 @@ class checked_driver : public forwarding_driver<B, checked_memory<B>, checked_me
 
   [[nodiscard]] memory allocate(const allocation_request& request) {
     allocation_request longer = request;
-    if (allows_padding()) longer.bytes += sizeof(padding);
-    return watch_over({this->next().allocate(longer), {}, allows_padding()}, request);
+    if (may_pad()) longer.bytes += sizeof(padding);
+    return watch_over({this->next().allocate(longer), {}, may_pad()}, request);
   }
 
   [[nodiscard]] memory adopt(const allocation_request& request, void* existing)
@@ -112,20 +112,18 @@ class checked_driver : public forwarding_driver<B, checked_memory<B>, checked_me
 
   [[nodiscard]] bool has_loans() const noexcept { return loans_ != 0; }
 
-  static void destroyed(memory& of, std::size_t offset) noexcept {
-    if (of.block) of.block->destroyed(offset);
-  }
-
-  static void orphaned(memory& of) noexcept {
-    if (of.block) of.block->orphaned();
-  }
-
-  static void written_off(memory& of) noexcept {
-    if (of.block) of.block->write_off_loans();
-  }
-
-  static void retired(memory& of) noexcept {
-    if (of.block) of.block->retired();
+  static void notify(memory& of, block_event what, std::size_t offset) noexcept {
+    if (!of.block) return;
+    switch (what) {
+      case block_event::orphaned:
+        return of.block->orphaned();
+      case block_event::retired:
+        return of.block->retired();
+      case block_event::written_off:
+        return of.block->write_off_loans();
+      case block_event::element_destroyed:
+        return of.block->destroyed(offset);
+    }
   }
 
   void leaked(memory& left) const noexcept {
@@ -150,7 +148,7 @@ class checked_driver : public forwarding_driver<B, checked_memory<B>, checked_me
            change.cause == handover_cause::guard;
   }
 
-  [[nodiscard]] bool allows_padding() const noexcept {
+  [[nodiscard]] bool may_pad() const noexcept {
     if constexpr (requires { this->root().allows_padding(); }) {
       return this->root().allows_padding();
     } else {

@@ -47,6 +47,8 @@ class block_cache<pool_driver<B>> {
     return true;
   }
 
+  [[nodiscard]] bool can_end() noexcept { return driver_.can_end(); }
+
   block_type* make_room(allocation_request& request) noexcept {
     using prospect = pool_prospect;
     request.bytes = driver_.rounded(request.bytes);

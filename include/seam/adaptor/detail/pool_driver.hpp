@@ -128,9 +128,10 @@ class pool_driver : public forwarding_driver<B, pooled_memory<B>, locate_pooled<
     return store.splits || !store.is_exact(1);
   }
 
-  /// The upstream's allocation lives on.
-  static void retired(memory& /*of*/) noexcept {}
-  static void orphaned(memory& /*of*/) noexcept {}
+  /// Freeing a block leaves the upstream's allocation in use, so the upstream is not told of that.
+  void notify(memory& of, block_event what, std::size_t offset) const noexcept {
+    if (what == block_event::written_off) base::notify(of, what, offset);
+  }
 
   std::byte* to_host(memory& of, const handover& change) const {
     if (of.guest) {
@@ -167,8 +168,10 @@ class pool_driver : public forwarding_driver<B, pooled_memory<B>, locate_pooled<
     return of.guest ? of.guest->home() == side::device : base::shows_own_bytes(of, change, whose);
   }
 
-  /// The upstream never sees a block freed, so it would take every destructor for a resize.
-  void destroyed(memory& of, std::size_t offset) const = delete;
+  /// Turns off `element_destroyed`. The upstream never sees a pooled block freed, so it would
+  /// report the end of a lent container as a resize.
+  [[nodiscard]] bool has_loans() const
+    requires false;
 
   /// Small sizes take their class, so that a freed block serves its neighbours in size.
   [[nodiscard]] std::size_t rounded(std::size_t bytes) const noexcept {

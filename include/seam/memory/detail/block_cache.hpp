@@ -24,7 +24,6 @@ class block_cache {
     for (block<D>** link = &newest_; *link != nullptr; link = &(*link)->next) {
       if ((*link)->capacity != request.bytes || (*link)->size_class != class_of(request)) continue;
       bytes_ -= request.bytes;
-
       return std::exchange(*link, (*link)->next);
     }
     return nullptr;
@@ -65,6 +64,9 @@ class block_cache {
     const std::lock_guard lock{mutex_};
     return bytes_;
   }
+
+  /// False if ending the policy now would need a fence on a queue that is being captured.
+  [[nodiscard]] static bool can_end() noexcept { return true; }
 
   /// Free the `surplus` afterwards.
   void set_limit(std::size_t bytes) noexcept {

@@ -5,6 +5,7 @@
 
 #include <seam/memory/detail/address_index.hpp>
 #include <seam/memory/detail/block.hpp>
+#include <seam/memory/detail/internals.hpp>
 #include <seam/memory/driver_traits.hpp>
 #include <seam/memory/error_handler.hpp>
 
@@ -25,7 +26,7 @@ const std::byte* second_address(block<D>& of) noexcept {
 template <driver D>
 ticket pending_work(const block<D>& freed) noexcept {
   const ticket work = freed.claims.last_work();
-  // Any other driver waits for the last unmap by itself.
+  // A driver that does not defer waits for the last unmap in its own `deallocate`.
   const bool defers = driver_traits<D>::release == release_rule::defer;
   return defers && freed.written_back > work ? freed.written_back : work;
 }
@@ -83,10 +84,23 @@ template <driver D>
   freed.owner.retire(freed, work);
 }
 
-/// Does that with the blocks that are linked through `next`.
+/// Calls `destroy_or_retire` for each block of a list that is linked through `next`.
 template <driver D>
 void destroy_blocks(block<D>* list) noexcept {
   while (list != nullptr) destroy_or_retire(*std::exchange(list, list->next));
+}
+
+/// Frees the scratchpad slots that a policy under an adaptor has cached; false if there were none.
+template <driver D>
+bool free_upstream_slots([[maybe_unused]] D& adaptor) noexcept {
+  if constexpr (!requires { adaptor.upstream().driver(); }) {
+    return false;
+  } else if constexpr (requires { adaptor.upstream().driver().caches_slots(); }) {
+    auto& upstream = internals::of(adaptor.upstream());
+    return upstream.has_freed_blocks() && !failure_of([&] { upstream.relieve(true); });
+  } else {
+    return free_upstream_slots(adaptor.upstream().driver());
+  }
 }
 
 /// Makes the record of a new allocation, and enters it in the index. A failure frees `memory`.

@@ -135,8 +135,8 @@ struct ending_with {
       End(target, id);
     } catch (...) {
       block_lock lock{target.mutex};
-      if constexpr (requires { target.owner.driver.written_off(target.memory); }) {
-        if (target.claims.held() == 1) target.owner.driver.written_off(target.memory);
+      if (target.claims.held() == 1) {
+        driver_traits<D>::notify(target.owner.driver, target.memory, block_event::written_off);
       }
       let_go(target, id, target.owner.line.now(), std::move(lock));
     }

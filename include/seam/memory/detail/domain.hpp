@@ -8,14 +8,14 @@
 #include <utility>
 
 #include <seam/memory/detail/address_index.hpp>
-#include <seam/memory/detail/after_capture.hpp>
 #include <seam/memory/detail/block.hpp>
 #include <seam/memory/detail/block_cache.hpp>
 #include <seam/memory/detail/block_lifetime.hpp>
+#include <seam/memory/detail/capture_observer.hpp>
+#include <seam/memory/detail/check_hooks.hpp>
 #include <seam/memory/detail/copy_order.hpp>
-#include <seam/memory/detail/fence_pacer.hpp>
 #include <seam/memory/detail/lost_results.hpp>
-#include <seam/memory/detail/recording_list.hpp>
+#include <seam/memory/detail/queue_state.hpp>
 #include <seam/memory/detail/retired_blocks.hpp>
 #include <seam/memory/detail/timeline.hpp>
 #include <seam/memory/driver_traits.hpp>
@@ -24,13 +24,19 @@
 
 namespace seam::detail {
 
-/// The state that the copies of a policy share: the driver, its queue's progress and its blocks.
+/// The state that all handles of one policy share: the driver and its queue, and the blocks from
+/// their allocation until the driver has them back.
 template <driver D>
-class domain : public std::enable_shared_from_this<domain<D>> {
+class domain : public std::enable_shared_from_this<domain<D>>, public queue_state<D> {
   using traits = driver_traits<D>;
+  static_assert(sizeof(check_hooks<D>) != 0);  // Naming its size runs its checks.
   static constexpr bool defers = traits::release == release_rule::defer && !traits::synchronous;
 
  public:
+  using queue_state<D>::driver;
+  using queue_state<D>::line;
+  using queue_state<D>::is_capturing;
+
   template <class... Args>
   static std::shared_ptr<domain> create(Args&&... args) {
     return {new domain{std::in_place, std::forward<Args>(args)...}, &domain::shut_down};
@@ -38,7 +44,7 @@ class domain : public std::enable_shared_from_this<domain<D>> {
 
   [[nodiscard]] block<D>& acquire(const allocation_request& request) {
     if (block<D>* const spare = cache_.take(request)) return revive(*spare, request);
-    return acquire_slowly(allocation_request{request});  // So that only this path spills it.
+    return acquire_slowly(allocation_request{request});  // Only this path stores a copy.
   }
 
   /// A block over memory that the user owns, or else `keeper`, which ends after the block. Such
@@ -79,12 +85,13 @@ class domain : public std::enable_shared_from_this<domain<D>> {
     return true;
   }
 
-  /// The rest of `release`, for a block that had guards. It may end this domain.
+  /// The rest of `release`, for a block that had guards. If the block was the last thing to keep
+  /// this domain alive, the domain ends before the call returns.
   [[gnu::noinline]] void release_claimed(block<D>& freed,
                                          std::unique_lock<std::mutex> lock) noexcept {
     if (freed.claims.held() != 0) {
       freed.orphaned = this->weak_from_this().lock();
-      traits::orphaned(driver, freed.memory);
+      traits::notify(driver, freed.memory, block_event::orphaned);
       return;
     }
     const auto keep_alive = std::move(freed.orphaned);
@@ -95,11 +102,12 @@ class domain : public std::enable_shared_from_this<domain<D>> {
     freed.claimed.store(false, std::memory_order_relaxed);
     lock.unlock();
     if (lost_write) report(lost_write);
-    // The graph is yet to be launched, and there is no telling for how long.
+    // The user's graph is yet to be launched, and seam cannot tell when its last launch is over.
     if (in_users_graph && (!freed.adopted || freed.keeper) && is_capturing()) {
       return set_aside(kept_, freed, 0);
     }
-    // The next owner of a container's memory would use it without a guard.
+    // A container's block must be idle before it is reused: its next owner takes no guard that
+    // could wait for the work.
     const bool when_idle = std::exchange(freed.reuse_when_idle, false) || !traits::orders_memory ||
                            freed.home == side::host;
     if (!traits::synchronous && when_idle && !freed.adopted) {
@@ -116,7 +124,7 @@ class domain : public std::enable_shared_from_this<domain<D>> {
   /// Keeps a freed block out of use until a later call finds `work` over.
   void retire(block<D>& freed, ticket work) noexcept { set_aside(retired_, freed, work); }
 
-  /// Passes on the freed blocks whose work is over.
+  /// Caches or frees the retired blocks whose work is over. `urgent` records a fence for the rest.
   void collect([[maybe_unused]] bool urgent) {
     resume_after_capture();
     if constexpr (!traits::synchronous) {
@@ -126,7 +134,7 @@ class domain : public std::enable_shared_from_this<domain<D>> {
 
   /// Gives every spare block back to the driver; with `wait`, the retired ones too.
   void relieve(bool wait) {
-    if (can_wait(retired_.work())) {
+    if (this->can_wait(retired_.work())) {
       if (wait) line.wait(retired_.work());
       collect(true);
     }
@@ -138,39 +146,9 @@ class domain : public std::enable_shared_from_this<domain<D>> {
     return !retired_.empty() || cache_.unused_bytes() != 0;
   }
 
-  /// Whether a capture keeps the queue from being waited for, as far as the driver can tell.
-  [[nodiscard]] bool is_capturing() noexcept {
-    try {
-      return traits::capturing(driver);
-    } catch (const unsupported&) {
-      return true;  // The null stream is unusable while another is being captured.
-    } catch (...) {
-      return false;
-    }
-  }
-
-  /// Whether `line.wait(work)` is allowed now. It asks about the queue only if the wait would use
-  /// it, since the user may have destroyed a queue whose work is over.
-  [[nodiscard]] bool can_wait(ticket work) noexcept {
-    constexpr bool hidden = requires { requires D::fence::hidden_by_capture; };
-    return (hidden ? line.passed(work) : line.marked(work)) || !is_capturing();
-  }
-
-  /// Finishes the ends that a capture of this queue has put off, if that capture is over.
-  void resume_after_capture() noexcept {
-    if constexpr (capturable<D>) {
-      if (!any_step_after_capture()) return;
-      run_steps_after_capture(driver.queue(), [this] { return is_capturing(); });
-    }
-  }
-
-  /// @throws unsupported in a forked child, which has no device and would wait for it for ever.
-  void check_process() const {
-    if (traits::synchronous || !made_in_.inherited()) return;
-    throw unsupported{
-        "this policy was opened before the process forked, and a child cannot reach its device; "
-        "fork first, or start the child with exec"};
-  }
+  /// Ends the policies and graphs that a capture of this queue kept from ending, if that capture is
+  /// over.
+  void resume_after_capture() noexcept { observer_of<D>::resume(*this); }
 
   /// Keeps the threads of asynchronous copies for as long as this policy, so that the next copy
   /// need not start them again.
@@ -180,22 +158,19 @@ class domain : public std::enable_shared_from_this<domain<D>> {
 
   [[nodiscard]] block_cache<D>& cache() noexcept { return cache_; }
 
-  D driver;
-  timeline<D> line{driver};
-  fence_pacer<D> pacer{line};
   address_index<block<D>> index;  // By host address, and by device address where that differs.
 
  private:
+  friend observer_of<D>;
+
   template <class... Args>
-  explicit domain(std::in_place_t /*tag*/, Args&&... args) : driver(std::forward<Args>(args)...) {}
+  explicit domain(std::in_place_t tag, Args&&... args)
+      : queue_state<D>{tag, std::forward<Args>(args)...} {}
 
   static void shut_down(domain* self) noexcept {
-    if (self->made_in_.inherited()) return;
-    if constexpr (capturable<D>) {
-      if (self->outlasts_capture()) return;
-    }
+    if (self->made_in.inherited() || observer_of<D>::puts_off_end(*self)) return;
     if constexpr (!traits::synchronous) {
-      self->await(self->retired_.work());
+      insist_on([&] { self->line.wait(self->retired_.work()); });
       while (block<D>* const left = self->retired_.pop_any()) destroy_block(*left);
     }
     while (block<D>* const left = self->kept_.pop_any()) {
@@ -214,29 +189,10 @@ class domain : public std::enable_shared_from_this<domain<D>> {
     delete self;
   }
 
-  /// Puts off the end of the domain if a capture is in its way, and returns whether it did.
-  bool outlasts_capture() noexcept {
-    if (!kept_.empty() && is_capturing()) {
-      // The graph uses those blocks, and no policy is left whose end could say for how long.
-      static std::atomic<domain*> last_kept_for_good{nullptr};
-      kept_for_good_before_ = last_kept_for_good.exchange(this);
-      return true;
-    }
-    destroy_spares();
-    bool can_end = can_wait(retired_.work());
-    if constexpr (requires { driver.can_end(); }) can_end = can_end && driver.can_end();
-    if (!can_end) after_capture(driver.queue(), [this] { shut_down(this); });
-    return !can_end;
-  }
-
   void set_aside(retired_blocks<D>& list, block<D>& freed, ticket work) noexcept {
     if (freed.adopted) forget_addresses(freed);  // The user may share that memory again.
-    if constexpr (requires { driver.retired(freed.memory); }) driver.retired(freed.memory);
+    traits::notify(driver, freed.memory, block_event::retired);
     list.push(freed, work);
-  }
-
-  void await([[maybe_unused]] ticket work) noexcept {
-    if constexpr (!traits::synchronous) insist_on([&] { line.wait(work); });
   }
 
   static block<D>& revive(block<D>& spare, const allocation_request& request) noexcept {
@@ -247,7 +203,7 @@ class domain : public std::enable_shared_from_this<domain<D>> {
   }
 
   [[gnu::noinline]] block<D>& acquire_slowly(const allocation_request& request) {
-    check_process();
+    this->check_process();
     resume_after_capture();
     if (!retired_.empty() && !is_capturing()) collect(false);
     if (block<D>* const spare = cache_.take(request)) return revive(*spare, request);
@@ -271,7 +227,7 @@ class domain : public std::enable_shared_from_this<domain<D>> {
     try {
       return allocate(request, busy);
     } catch (const out_of_memory&) {
-      const bool freed_upstream = traits::free_cached_slots(driver);
+      const bool freed_upstream = free_upstream_slots(driver);
       if (!freed_upstream && traits::release != release_rule::defer && !has_freed_blocks()) throw;
       relieve(true);
     }
@@ -287,7 +243,6 @@ class domain : public std::enable_shared_from_this<domain<D>> {
     while (block<D>* const spares = cache_.flush()) destroy_blocks(spares);
   }
 
-  process_stamp made_in_;
   std::atomic<bool> keeps_workers_{false};
   std::shared_ptr<const void> workers_;
   retired_blocks<D> retired_{line};

@@ -3,15 +3,16 @@
 #include <cstddef>
 #include <utility>
 
+#include <seam/memory/detail/capture_observer.hpp>
 #include <seam/memory/detail/claim_steps.hpp>
-#include <seam/memory/detail/graph_loans.hpp>
 #include <seam/memory/detail/other_data.hpp>
 #include <seam/platform/trace.hpp>
 
 // The device's hold on memory.
 namespace seam::detail {
 
-/// Ends a loan of a buffer, whose work stays on the queue.
+/// Ends a loan of a buffer, whose work stays on the queue. With `Eager`, the pacer may put a fence
+/// behind that work at once.
 template <driver D, bool Eager>
 void end_buffer_loan(block<D>& target, claim_id id) {
   block_lock lock{target.mutex};
@@ -39,11 +40,10 @@ void note_users_graph(block<D>& target) {
 /// Ends a user's loan of a buffer.
 template <driver D>
 void end_users_loan(block<D>& target, claim_id id) {
-  leave_to_graphs(target, id);
+  const bool captured = observer_of<D>::loan_ends(target, id);
   driver_traits<D>::join_side_queues(target.owner.driver);
-  if (!capturable<D> || !target.owner.is_capturing()) return end_buffer_loan<D, true>(target, id);
-  if (!recording_of(target)) note_users_graph(target);
-  end_buffer_loan<D, false>(target, id);  // No fence can be recorded during a capture.
+  // No fence can be recorded during a capture.
+  captured ? end_buffer_loan<D, false>(target, id) : end_buffer_loan<D, true>(target, id);
 }
 
 template <driver D>
@@ -64,10 +64,12 @@ buffer_loan begin_buffer_loan(block<D>& target, const handover& change, claim_ki
   domain<D>& owner = target.owner;
   const bool captured = on_queue && driver_traits<D>::capturing(owner.driver);
   if (captured && kind == claim_kind::host_copy) driver_traits<D>::check_queue(owner.driver);
-  // A copy is captured if either side is, which `record_both` finds out.
+  // A copy is captured if either of its queues is, so `record_both` checks it once it has both.
   if (!captured && kind != claim_kind::copy) refuse_if_recorded(&target, change);
-  const claim wanted{
-      .change = change, .holder = side::device, .kind = kind, .last_capture = last_capture<D>()};
+  const claim wanted{.change = change,
+                     .holder = side::device,
+                     .kind = kind,
+                     .last_capture = observer_of<D>::last_capture()};
   block_lock lock{target.mutex};
   const ticket work = check_conflicts(
       target, wanted, lock, on_queue && !captured ? following::on_queue : following::on_host);
@@ -79,14 +81,8 @@ buffer_loan begin_buffer_loan(block<D>& target, const handover& change, claim_ki
                    work > target.written_back ? work : target.written_back};
   if (!captured) return held;
   lock.unlock();
-  const auto graph = recording_of(target);
-  graph ? record_loan(*graph, target, change) : note_users_graph(target);
+  if (!observer_of<D>::record_loan(target, change)) note_users_graph(target);
   return held;
-}
-
-template <driver D>
-guard lend_for_launch(void* target, const handover& change, claim_kind kind) {
-  return begin_buffer_loan(*static_cast<block<D>*>(target), change, kind, queued_loan<D>).claim;
 }
 
 /// Without `splittable`, the first loan takes the whole allocation and the last one returns it.
@@ -119,7 +115,7 @@ void take_back_whole(block<D>& target, claim_id id, ticket work, block_lock& loc
 
 template <driver D>
 void end_host_loan(block<D>& target, claim_id id) {
-  leave_to_graphs(target, id);
+  observer_of<D>::loan_ends(target, id);
   driver_traits<D>::join_side_queues(target.owner.driver);
   timeline<D>& line = target.owner.line;
   const ticket work = line.now();
@@ -155,7 +151,7 @@ guard begin_host_loan(block<D>& target, handover change) {
   const claim wanted{.change = change,
                      .holder = side::device,
                      .kind = claim_kind::loan,
-                     .last_capture = last_capture<D>()};
+                     .last_capture = observer_of<D>::last_capture()};
   block_lock lock{target.mutex};
   check_conflicts(target, wanted, lock);  // Ending such a loan waits, so no work is left.
   if constexpr (!driver_traits<D>::synchronous) owner.pacer.loan_begins(target.history);

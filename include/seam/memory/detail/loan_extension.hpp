@@ -42,17 +42,15 @@ class loan_extension {
   void add(const queue_type& queue) {
     target_.owner.driver.fork(queue);
     const std::lock_guard lock{target_.mutex};
-    queues_.push_back({queue, last_capture<D>()});
+    queues_.push_back({queue, observer_of<D>::last_capture()});
   }
 
   /// Puts the policy's queue behind the others, so that its fences speak for them all.
   void join() {
-    if constexpr (capturable<D>) {
-      for (const further_queue& each : queues_) {
-        const claim loan{
-            .change = range_, .kind = claim_kind::loan, .last_capture = each.last_capture};
-        leave_to_graphs(target_, loan, [&](void* captured) { return captured == each.queue; });
-      }
+    for (const further_queue& each : queues_) {
+      const claim loan{
+          .change = range_, .kind = claim_kind::loan, .last_capture = each.last_capture};
+      observer_of<D>::queue_leaves_loan(target_, loan, each.queue);
     }
     const std::lock_guard lock{target_.mutex};
     for (; !queues_.empty(); queues_.pop_back()) target_.owner.driver.join(queues_.back().queue);

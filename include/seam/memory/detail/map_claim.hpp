@@ -5,8 +5,8 @@
 #include <optional>
 #include <utility>
 
+#include <seam/memory/detail/capture_observer.hpp>
 #include <seam/memory/detail/claim_steps.hpp>
-#include <seam/memory/detail/recording_list.hpp>
 #include <seam/platform/trace.hpp>
 
 // The host's hold on memory whose home is the device.
@@ -92,10 +92,7 @@ template <driver D>
 std::optional<mapping> begin_map(block<D>& target, const handover& change, bool blocking,
                                  claim_kind kind = claim_kind::map) {
   driver_traits<D>::admit(target.owner.driver, target.memory, side::host, change.mode);
-  // It would happen now, and not in the graph's launches.
-  if constexpr (capturable<D>) {
-    if (recordings().of_this_thread()) driver_traits<D>::check_queue(target.owner.driver);
-  }
+  observer_of<D>::map_begins(target);
   refuse_if_recorded(&target, change);
   const claim wanted = map_claim_for(change, kind);
   if (!blocking && !pads_are_clear(bytes_in(target, change), change.mode)) return std::nullopt;

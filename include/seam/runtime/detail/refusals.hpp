@@ -14,6 +14,14 @@ inline constexpr const char* spoiled_capture_advice =
     "launch and library the policy's queue(); if other threads use the default stream meanwhile, "
     "give the policy a non-blocking stream";
 
+[[noreturn]] inline void throw_during_capture() {
+  throw unsupported{
+      "this cannot be done while its stream is being captured: a graph holds only loans of "
+      "buffers, fills and copies on the device. Map, wait, copy to or from the host and lend "
+      "containers before the capture or between launches; end a loan on the side of the capture "
+      "where it began; and use seam::capture to copy between streams"};
+}
+
 inline void require_device(int device, int count, const char* runtime) {
   if (device >= 0 && device < count) return;
   throw std::invalid_argument{std::string{runtime} + " has no device " + std::to_string(device) +

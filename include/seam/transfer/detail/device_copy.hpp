@@ -95,29 +95,13 @@ inline void copy_in_host_memory(std::byte* to, const std::byte* from,
   }
 }
 
-/// If the copy is captured, a launch needs both its sides, though only one queue may be capturing.
+/// Tells the capture observer of a copy on the device, which may be about to be recorded.
+/// @throws unsupported if it can neither be recorded nor run now.
 template <driver From, driver To>
 void record_both(const region<From>& from, const region<To>& to, source_site where) {
-  if constexpr (!capturable<From> && !capturable<To>) return;
-  if (!recordings().any_open()) return;
-  const handover read = from.change(access_mode::read_only, where);
-  const handover written = to.change(access_mode::read_write, where);
-  const bool source_captured = driver_traits<From>::capturing(from.target->owner.driver);
-  const bool target_captured = driver_traits<To>::capturing(to.target->owner.driver);
-  if (!source_captured && !target_captured) {
-    refuse_if_recorded(from.target, read);
-    return refuse_if_recorded(to.target, written);
-  }
-  const auto graph = source_captured ? recording_of(*from.target) : recording_of(*to.target);
-  if (!graph) return;
-  if ((from.lent && !source_captured) || (to.lent && !target_captured)) {
-    throw unsupported{
-        "a graph cannot take a loan again whose stream is not captured; end it, and copy the "
-        "buffer itself"};
-  }
-  if (route_between(from, to).route == copy_route::peer) return;  // The driver refuses it.
-  if (!from.lent) record_loan(*graph, *from.target, read);
-  if (!to.lent) record_loan(*graph, *to.target, written);
+  using observer = std::conditional_t<is_observed<From>, observer_of<From>, observer_of<To>>;
+  observer::record_copy(from, to, where,
+                        [&] { return route_between(from, to).route == copy_route::peer; });
 }
 
 /// Enqueues `boxes`, whose offsets count from the start of each region. The route is not `host`.

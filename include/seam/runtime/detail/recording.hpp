@@ -8,9 +8,9 @@
 
 #include <seam/memory/detail/claim.hpp>
 #include <seam/memory/detail/guard.hpp>
-#include <seam/memory/detail/merged_ranges.hpp>
 #include <seam/memory/driver.hpp>
 #include <seam/memory/error.hpp>
+#include <seam/runtime/detail/merged_ranges.hpp>
 
 namespace seam::detail {
 

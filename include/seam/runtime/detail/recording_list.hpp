@@ -9,20 +9,11 @@
 #include <thread>
 #include <vector>
 
-#include <seam/memory/detail/block.hpp>
-#include <seam/memory/detail/recording.hpp>
-#include <seam/memory/driver_traits.hpp>
 #include <seam/memory/error.hpp>
 #include <seam/platform/process_wide.hpp>
+#include <seam/runtime/detail/recording.hpp>
 
 namespace seam::detail {
-
-/// A driver whose queue can be captured into a graph.
-template <class D>
-concept capturable = requires(D& d) {
-  driver_traits<D>::root(d).capturing();
-  driver_traits<D>::root(d).works_on(static_cast<void*>(d.queue()));
-};
 
 /// The recordings of all the graphs in the process, numbered in the order in which their captures
 /// began. A loan finds its graph here, whichever thread or shared library takes it.
@@ -118,14 +109,5 @@ class recording_list {
 };
 
 inline recording_list& recordings() noexcept { return process_wide<recording_list>(); }
-
-/// For work that runs now, on a block that this thread's capture may have recorded.
-template <driver D>
-void refuse_if_recorded([[maybe_unused]] block<D>* target,
-                        [[maybe_unused]] const handover& change) {
-  if constexpr (capturable<D>) {
-    if (const auto open = recordings().of_this_thread()) open->refuse_if_recorded(target, change);
-  }
-}
 
 }  // namespace seam::detail
