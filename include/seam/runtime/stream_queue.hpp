@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <exception>
 #include <memory>
 #include <optional>
 #include <stdexcept>
@@ -137,7 +138,8 @@ class stream_queue {
   [[nodiscard]] typename Api::scope enter() const { return typename Api::scope{place_}; }
 
   /// Calls `enqueue(stream)`, in a scope, for work that comes after all the earlier work on the
-  /// streams of both ends, and before all their later work. One end is this driver's.
+  /// streams of both ends, and before all their later work. One end is this driver's. A copy that
+  /// is `aside` runs on the private stream instead, and is over on return.
   template <class Enqueue>
   void in_both_orders(const stream_copy_end<Api>& to, const stream_copy_end<Api>& from,
                       Enqueue enqueue) {

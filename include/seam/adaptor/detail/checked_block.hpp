@@ -66,7 +66,8 @@ class checked_block {
     }
   }
 
-  /// Notes a loan as the user took it. `in_parts` says that the handovers will not show it so.
+  /// Notes the range and access that the user asked for. With `in_parts`, the driver hands over
+  /// only whole allocations, so `to_device` will not show them.
   void lent(const handover& loan, bool in_parts) {
     const std::lock_guard lock{mutex_};
     watch_.edit([&](watch& watched) { watched.last = loan; });

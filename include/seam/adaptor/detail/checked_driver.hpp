@@ -164,7 +164,8 @@ class checked_driver : public forwarding_driver<B, checked_memory<B>, checked_me
     }
   }
 
-  // A policy may promise more alignment than a request names. Its address shows the most it can be.
+  // A policy may promise more alignment than the request names, so the host's copy is aligned as
+  // well as the device's address is.
   std::size_t alignment_of(memory& of, const allocation_request& request) const noexcept {
     if (!traits::pointers) return request.alignment;
     return std::max(alignment_within(address_of(device_address(of)) | huge_page_bytes),
@@ -176,7 +177,8 @@ class checked_driver : public forwarding_driver<B, checked_memory<B>, checked_me
       made.block = std::make_unique<checked_block<void>>(this, request, alignment_of(made, request),
                                                          pointers_);
       if (!made.padded || padding_travels(made)) return made;
-      // In a container they fill the block too, and show a kernel's write beside a partial loan.
+      // A container's block is filled with canaries too, which show a kernel's write beside a
+      // partial loan.
       const std::size_t first = request.home == side::host ? 0 : request.bytes;
       const std::vector<std::byte> canaries(request.bytes + sizeof(padding) - first, canary);
       if (!base::write(made, first, canaries, true)) base::finish();

@@ -42,7 +42,7 @@ class guarded_pages {
     if (base_ != nullptr) unmap_pages(base_, length_);
   }
 
-  /// Once only.
+  /// Maps the pages. Call it only once.
   /// @throws out_of_memory
   void open(std::size_t bytes, std::size_t alignment) {
     const std::size_t boundary = std::max(alignment, page_);
@@ -74,15 +74,16 @@ class guarded_pages {
   /// Makes every write fault. The pages are one mapping already, so the kernel need split none.
   void freeze() const noexcept { protect(0, pages_.size(), page_access::read); }
 
-  /// Makes the pages fault that hold no byte outside [begin, end), if the kernel can split them
-  /// off.
+  /// Makes the pages that lie wholly within [begin, end) fault. It does nothing if the kernel has
+  /// no room for another mapping.
   void forbid(std::size_t begin, std::size_t end) const noexcept {
     const std::size_t first = begin == 0 ? 0 : round_up(before().size() + begin, page_);
     const std::size_t last = end == bytes_.size() ? pages_.size() : page_of(end);
     if (first < last) protect(first, last, page_access::none);
   }
 
-  /// Opens the pages that hold a byte of [begin, end); or else all, which needs no split.
+  /// Makes the pages that hold a byte of [begin, end) accessible. If the kernel has no room for
+  /// another mapping, it does so for all the pages.
   void allow(std::size_t begin, std::size_t end) const noexcept {
     if (!protect(page_of(begin), page_of(end - 1) + page_, page_access::all)) {
       protect(0, pages_.size(), page_access::all);

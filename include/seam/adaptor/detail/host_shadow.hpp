@@ -144,7 +144,8 @@ class host_shadow {
     return change;
   }
 
-  // Of several loans of one range, the one from the same line goes, so that reports name the rest.
+  // If several loans have this range, it removes the one that was taken at the same source line, so
+  // that later reports name the loans that are still held.
   static void forget(std::vector<handover>& loans, const handover& ended) noexcept {
     auto found = loans.end();
     for (auto loan = loans.begin(); loan != loans.end(); ++loan) {
@@ -154,7 +155,8 @@ class host_shadow {
     if (found != loans.end()) loans.erase(found);
   }
 
-  /// A page may be wholly lent only together with the loans beside this one.
+  /// Makes the pages of `loan` fault. A page at its edge does too, if other loans cover the rest of
+  /// it.
   void forbid_pages_around(const handover& loan) const noexcept {
     std::size_t first = 0;
     std::size_t last = view().size();

@@ -9,9 +9,10 @@
 #include <seam/memory/detail/pattern.hpp>
 #include <seam/shape/size.hpp>
 
-// What the host's copy of lent bytes holds. Every float and double reads as a NaN, but one that
-// arithmetic changes, and no integer as a value that a program would store. A signalling double
-// leaves its upper half no choice but to be a quiet float.
+// The pattern that the host's copy of lent bytes holds. As a float or a double it is a signalling
+// NaN, so that even adding 0 to it changes it and is detected. As an integer it is a value that no
+// program is likely to store. The exception is a float in the upper half of a word: that has to be
+// a quiet NaN, for the double to be a signalling one.
 namespace seam::detail {
 
 inline constexpr std::uint64_t lent_pattern = 0xFFF5'A5A5'FFA5'A5A5;

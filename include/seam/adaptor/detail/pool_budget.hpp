@@ -20,9 +20,10 @@ struct pool_totals {
 /// What a request would do to a pool, given its budget.
 enum class pool_prospect : unsigned char { fits, grows, grows_too_much };
 
-/// How much a pool holds before it prefers recycling to growing: a little over the peak in use.
-/// Having to buy again a size that it gave back raises that, so a repeating workload stops buying.
-/// The rise is bounded, since in a long enough run every size comes back.
+/// Decides how much memory a pool may hold before it gives idle slabs back in place of growing: a
+/// quarter more than the peak in use. If it has to buy a size again that it gave back, the
+/// allowance rises, so that a repeating workload stops allocating upstream. The rise is bounded,
+/// because a long run asks for every size again at some time.
 class pool_budget {
  public:
   explicit pool_budget(const pool_options& options) noexcept : options_{options} {}
@@ -30,7 +31,8 @@ class pool_budget {
   [[nodiscard]] std::size_t held() const noexcept { return held_; }
   [[nodiscard]] std::size_t limit() const noexcept { return options_.limit; }
 
-  /// A block above this size takes no more than its size, since it is a large share of the limit.
+  /// Blocks above this size are not rounded up, because the waste would be a large share of the
+  /// limit.
   [[nodiscard]] std::size_t exact_above() const noexcept {
     if (options_.exact) return 0;
     return limit() == std::numeric_limits<std::size_t>::max() ? limit() : limit() / 1024;
@@ -43,14 +45,14 @@ class pool_budget {
     return bytes > std::min(std::max(allowance, least_allowance), limit());
   }
 
-  /// The slab to buy for a request that could share it. One live block keeps all of it, so it is
-  /// small beside the limit.
+  /// The size of a slab that small blocks share. It is a small part of the limit, because one live
+  /// block keeps the whole slab allocated.
   [[nodiscard]] std::size_t slab_bytes() const noexcept {
     return std::min(std::max(held_ / 16, options_.slab_bytes), limit() / 64);
   }
 
-  /// Whether a block of `bytes` had better leave an idle slab of `slab` bytes alone. It would keep
-  /// much of the limit from being traded for the room that a larger block needs.
+  /// True if a block of `bytes` should not be cut from an idle slab of `slab` bytes. The small
+  /// block would keep the large slab from being freed to make room under the limit.
   [[nodiscard]] bool would_strand(std::size_t slab, std::size_t bytes) const noexcept {
     return bytes <= slab / 16 && slab > limit() / 16 && slab < limit() - limit() / 16;
   }

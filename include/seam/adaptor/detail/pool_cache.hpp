@@ -55,7 +55,7 @@ class block_cache<pool_driver<B>> {
     prospect ahead = driver_.store.assess(request, unused_bytes());
     if (ahead == prospect::fits) return nullptr;
     if (block_type* const abandoned = take_abandoned(request)) return abandoned;
-    // What the other queues have freed comes before more memory.
+    // Before the pool grows, it takes the blocks that its other queues have freed.
     driver_.family->for_each_other(domain_, [&](domain<pool_driver<B>>& other) {
       while (ahead != prospect::fits && request.home == side::device && !other.is_capturing()) {
         block_type* const spares = other.cache().flush();
@@ -79,7 +79,8 @@ class block_cache<pool_driver<B>> {
     count(own, request.bytes);
   }
 
-  /// The list with the most bytes, which is the likeliest to be left over from an earlier phase.
+  /// Removes and returns the list of spare blocks with the most bytes, which is the likeliest to be
+  /// left over from an earlier phase of the program.
   block_type* flush() noexcept {
     for (;;) {
       std::size_t most = 0;
@@ -125,7 +126,8 @@ class block_cache<pool_driver<B>> {
 
   shard& own_shard() noexcept { return shards_[thread_number() % shards_.size()]; }
 
-  /// Every new block asks for `unused_bytes`, which therefore reads only the shards that count.
+  /// Marks a shard as used. `unused_bytes` runs for every new block, so it reads only the marked
+  /// shards.
   [[gnu::cold, gnu::noinline]] void enlist(shard& locked) noexcept {
     locked.enlisted = true;
     enlisted_.fetch_or(std::uint32_t{1} << (&locked - shards_.data()), std::memory_order_relaxed);
@@ -136,8 +138,8 @@ class block_cache<pool_driver<B>> {
                         std::memory_order_relaxed);
   }
 
-  // A thread that only frees, or that has ended, will never use its spares. Those of a thread that
-  // allocates are left alone: taking them would only make it take them back.
+  // Takes a spare block from a thread that only frees or has ended, and so will never use it. A
+  // thread that allocates keeps its spare blocks, because it would only take them back.
   block_type* take_abandoned(const allocation_request& request) noexcept {
     const unsigned size_class = class_of(request);
     for (shard& each : shards_) {

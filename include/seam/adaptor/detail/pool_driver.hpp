@@ -33,7 +33,8 @@ struct locate_pooled {
   }
 };
 
-/// The slow half of a pool, which serves its `spare_blocks` and any adaptor above it.
+/// The driver of a pool, which cuts blocks from slabs. It is called when the thread's
+/// `spare_blocks` have none to reuse, and for every allocation of an adaptor above the pool.
 template <backend B>
 class pool_driver : public forwarding_driver<B, pooled_memory<B>, locate_pooled<B>> {
   using base = forwarding_driver<B, pooled_memory<B>, locate_pooled<B>>;
@@ -102,12 +103,13 @@ class pool_driver : public forwarding_driver<B, pooled_memory<B>, locate_pooled<
     auto& queue = internals::of(this->upstream());
     freed.part->slab->work.add(queue);
     last_freed_ = queue.line.now();
-    // Another queue then follows no more than it must, and even while this one is being captured.
+    // With a fence now, another queue that reuses the memory waits only for the work so far, and
+    // can do so even while this queue is being captured.
     if (family->has_several()) failure_of([&] { queue.line.mark(last_freed_); });
     store.give_back(*freed.part);
   }
 
-  /// Through the upstream's timeline, by which the slabs know their work.
+  /// Waits through the upstream's timeline, so that the slabs learn that their work is over.
   void finish() const { internals::of(this->upstream()).line.finish(); }
 
   /// Gives the spare blocks of all the queues to the store; with `wait`, the retired ones too.
@@ -162,7 +164,8 @@ class pool_driver : public forwarding_driver<B, pooled_memory<B>, locate_pooled<
     }
   }
 
-  /// The upstream knows nothing of a guest's copies, of which only a map's is always fetched.
+  /// A guest's host copy is the pool's own, so the upstream cannot answer for it. A map's copy is
+  /// always filled from the buffer; a container's is not.
   [[nodiscard]] bool shows_own_bytes(memory& of, const handover& change,
                                      std::uint64_t whose) const {
     return of.guest ? of.guest->home() == side::device : base::shows_own_bytes(of, change, whose);
@@ -173,7 +176,8 @@ class pool_driver : public forwarding_driver<B, pooled_memory<B>, locate_pooled<
   [[nodiscard]] bool has_loans() const
     requires false;
 
-  /// Small sizes take their class, so that a freed block serves its neighbours in size.
+  /// Rounds a small size up to its class, so that a freed block can serve requests of similar
+  /// sizes.
   [[nodiscard]] std::size_t rounded(std::size_t bytes) const noexcept {
     if (bytes <= largest_cached()) return classes.bytes(classes.of(bytes));
     return store.is_exact(bytes) ? bytes : round_up(bytes, classes.unit());
@@ -253,7 +257,8 @@ class pool_driver : public forwarding_driver<B, pooled_memory<B>, locate_pooled<
     }
   }
 
-  // Such memory changes owner whole, and the slab may be larger than the block that has it now.
+  // Without `splittable`, a container changes owner as a whole slab, which may be larger than the
+  // block that has it now.
   static handover widened(const memory& of, handover change) noexcept {
     if (!base::splittable && of.part != nullptr && of.part->slab->home == side::host) {
       change.bytes = of.part->bytes;

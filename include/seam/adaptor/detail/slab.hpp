@@ -11,7 +11,8 @@
 
 namespace seam::detail {
 
-/// One allocation that a pool holds from upstream. The host has its own slabs for their whole life.
+/// One allocation that a pool holds from upstream. A slab for containers stays mapped on the host
+/// for its whole life.
 template <driver D>
 class slab {
  public:

@@ -46,13 +46,15 @@ class slab_store {
   [[nodiscard]] std::size_t exact_above() const noexcept { return budget_.exact_above(); }
   [[nodiscard]] bool is_exact(std::size_t bytes) const noexcept { return bytes > exact_above(); }
 
-  /// `cached` bytes of what was handed out are not in use. If no slab of the request's side and
-  /// alignment has room or can be bought, the segment lies in any other.
+  /// Returns a segment for the request. `cached` is how many of the bytes that were handed out lie
+  /// unused in the pool's caches. If no slab of the request's side and alignment has room or can be
+  /// bought, the segment comes from a slab of another kind.
   [[nodiscard]] segment& take(allocation_request request, std::size_t cached) {
     request.alignment = std::max(request.alignment, unit_);
     lock_type lock{mutex_};
     if (segment* const found = best_fit(request)) return hand_out(*found, request, cached);
-    // A request that dwarfs the pool may well be refused, so nothing goes until it is served.
+    // Upstream may well refuse a request that is far larger than the pool, so for such a one no
+    // idle slab is freed until it has succeeded.
     const bool modest = request.bytes / 2 <= budget_.held();
     if (modest && fits_limit(request.bytes)) {
       release_surplus(slab_for(request), expected_use(request, cached), lock);
@@ -128,7 +130,7 @@ class slab_store {
   }
 
  private:
-  /// Only a slab whose room is needed is worth waiting for.
+  /// Why an idle slab is given back. Only for `needed` does the store wait for the slab's work.
   enum class why : unsigned char { surplus, asked, needed };
 
   /// A slab that the budget counts, but that is in no heap yet.
@@ -177,7 +179,7 @@ class slab_store {
     return taken;
   }
 
-  /// A free segment for a request that had no best fit.
+  /// Finds room for a request that no free segment of its own kind holds, usually in a new slab.
   segment& grow(const allocation_request& request, lock_type& lock) {
     try {
       while (request.bytes > room()) {
@@ -235,7 +237,8 @@ class slab_store {
     return made;
   }
 
-  /// Whether upstream could give `bytes` now. No driver can be asked that but by allocating.
+  /// Whether upstream could give `bytes` now. The only way to find out is to allocate and free
+  /// them.
   bool upstream_has(allocation_request request, std::size_t bytes, lock_type& lock) {
     request.bytes = bytes;
     const upstream_calls::call unlocked{calls_, 0, lock};

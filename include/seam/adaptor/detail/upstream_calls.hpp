@@ -39,7 +39,8 @@ class upstream_calls {
 
   [[nodiscard]] bool any() const noexcept { return count_ != 0; }
 
-  /// The bytes that they may bring, which count for the limit alone.
+  /// The bytes that the calls in progress are allocating. They count towards the limit, but not yet
+  /// as held.
   [[nodiscard]] std::size_t on_order() const noexcept { return on_order_; }
 
   void wait_for_one(lock_type& lock) { ended_.wait(lock); }

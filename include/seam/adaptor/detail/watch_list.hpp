@@ -44,9 +44,10 @@ class watch_list : public spin_lock {
 
   static void expect_faults() noexcept { fault_handler<inspect>::arm(); }
 
-  /// Takes the one watch in `made`.
+  /// Moves the single watch in `made` into the list, so that nothing is allocated under the lock.
   entry add(std::list<watch>& made) noexcept {
-    // The signal handler, the report at exit and the names of source files all lie in it.
+    // This shared library must stay loaded: the signal handler, the report at exit and the names of
+    // source files all lie in it.
     if (!used_here.exchange(true)) keep_loaded(&used_here);
     expect_faults();
     const std::lock_guard held{*this};

@@ -38,7 +38,7 @@ class address_index {
     if (in_table) newest_->put(key, value);
   }
 
-  /// From now on, every new range counts as one that is often found by its start.
+  /// Enters every later range in the table that needs no lock, whatever `insert` is told.
   void expect_any_start() noexcept {
     const std::lock_guard lock{mutex_};
     all_in_table_ = true;
@@ -123,8 +123,9 @@ class address_index {
 
     [[nodiscard]] cell* find(std::uintptr_t key) const noexcept { return probe(key, key); }
 
-    /// At a quarter, a free nearly always hits in its first probe. In a table that is too large for
-    /// the processor's cache, memory costs more than probes do.
+    /// A small table counts as full at a quarter, so that a free nearly always finds its block in
+    /// the first probe. One that is too large for the processor's cache fills to a half, because
+    /// there cache misses cost more than probes do.
     [[nodiscard]] bool is_full() const noexcept { return used >= size / (bits <= 15 ? 4 : 2); }
 
     void put(std::uintptr_t key, Value* value) noexcept {

@@ -27,7 +27,7 @@ struct array_bytes {
 
   bool operator==(const array_bytes&) const = default;
 
-  /// The same from the first byte to the last, gaps included.
+  /// These bytes and the gaps between them, as one range.
   [[nodiscard]] array_bytes without_gaps() const noexcept { return {id, begin, end}; }
 
   /// Whether the two may share a byte. Gaps count as bytes only if the two pitches differ.

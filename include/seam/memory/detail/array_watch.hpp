@@ -20,14 +20,15 @@
 // caller must hold neither that nor a block's. While nothing is watched, neither takes a lock.
 namespace seam::detail {
 
-/// What a watcher is told.
+/// An access to an array, as it is announced to the array's watchers.
 struct access_notice {
   array_bytes bytes;
   bool writes = false;  ///< Its copies of those bytes are out of date.
   bool waits = false;   ///< It must finish its own transfers that conflict before it returns.
 };
 
-/// Is told of the accesses to one array, in whichever library of the process they are made.
+/// The base of a watcher: its `on_access` is called for every access to one array, in whichever
+/// shared library of the process that is made.
 class array_watch {
  public:
   array_watch(const array_watch&) = delete;
@@ -56,7 +57,8 @@ class array_watch {
   array_watch() = default;
   ~array_watch() = default;
 
-  /// A watcher that does not `listen` is told nothing, and only learns whether it has company.
+  /// With `listen` false, `on_access` is never called, and the watcher can only ask whether another
+  /// watches the same bytes.
   void start_watching(const array_bytes& bytes, bool listen) noexcept {
     watched_ = bytes;
     listens_ = listen;
@@ -113,8 +115,8 @@ class array_watch {
     return process_wide<table>().lists[hash];
   }
 
-  /// A forked child lacks the threads that held these locks, and its every copy would wait for
-  /// them.
+  /// Runs in a forked child. The threads that held these locks do not exist there, so without this
+  /// every copy would wait for ever.
   static void unlock_lists() noexcept {
     for (list& each : process_wide<table>().lists) each.lock.unlock();
   }
@@ -160,7 +162,7 @@ inline void wait_for_pads(const array_bytes& bytes, access_mode mode,
   array_watch::tell_all({bytes, mode != access_mode::read_only, true}, except);
 }
 
-/// The same without waiting. Returns false if there is something to wait for.
+/// `wait_for_pads` without the waiting. Returns false if there is something to wait for.
 inline bool pads_are_clear(const array_bytes& bytes, access_mode mode) noexcept {
   return array_watch::tell_all({bytes, mode != access_mode::read_only, false}, nullptr);
 }

@@ -22,9 +22,9 @@ class domain;
 template <driver D>
 class loan_extension;
 
-/// The library's record of one allocation, kept in ordinary host memory. What a pooled allocate
-/// and free touch comes first, to lie close together. It is kept small, and has no alignment of
-/// its own, because a pool that fills spends most of its time on the memory of these records.
+/// The library's record of one allocation, kept in ordinary host memory. The members that a pool's
+/// allocate and free use come first, so that they share a cache line. Keep the record small and not
+/// over-aligned: a growing pool spends most of its time allocating these records.
 template <driver D>
 struct block {
   block(domain<D>& from, const allocation_request& request, typename D::memory&& handle)
@@ -59,7 +59,8 @@ struct block {
   bool in_users_graph = false;
   /// Once freed, it is kept out of use until its work is over, even by a pool.
   bool reuse_when_idle = false;
-  /// Tells this allocation from every other, earlier owners of the block included; 0 until needed.
+  /// A number that no other allocation has, not even an earlier one that used this block. It is 0
+  /// until it is first needed.
   std::uint64_t identity = 0;
   ticket written_back = 0;  // Covers the last unmap, which may still be in flight.
   ticket last_work = 0;     // What a retired block waits for.

@@ -77,7 +77,8 @@ class block_cache {
  private:
   static constexpr std::size_t most_blocks = 64;
 
-  /// Sizes must match exactly, so the class need only tell alignments apart. It is never 0.
+  /// `take` compares sizes itself, so the class only tells alignments apart. It is never 0, which
+  /// marks a block that is not cached.
   static std::uint32_t class_of(const allocation_request& request) noexcept {
     return static_cast<std::uint32_t>(std::bit_width(request.alignment));
   }

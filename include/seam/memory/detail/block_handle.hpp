@@ -42,7 +42,7 @@ class block_handle {
       throw std::invalid_argument{"a null pointer has no elements to share; give a size of 0"};
     }
     block_ = &internals::of(policy_).adopt(request, existing, std::move(keeper));
-    // Its owner may have left work on the queue, which the first map has to wait for.
+    // The user may have queued work on this memory, which the first map has to wait for.
     if (request.home == side::device) assume_in_use(*block_, request.where);
   }
 

@@ -52,8 +52,9 @@ struct claim {
     return races_with(other) || (!splittable && other.holder != holder);
   }
 
-  /// Whether a conflict with `other` is none. A graph may never use an outer loan's range, so the
-  /// user stays free to lend it. The queue orders the two.
+  /// Whether this may be held beside `other` although they conflict. A graph takes over every loan
+  /// that was held during its capture, even one that it does not use, so that must not keep the
+  /// user from lending the range. The queue orders the two.
   [[nodiscard]] bool passes(const claim& other) const noexcept {
     return kind == claim_kind::outer_loan &&
            (other.kind == claim_kind::loan || other.kind == claim_kind::outer_loan);

@@ -24,7 +24,7 @@ class claim_table {
   claim_table(const claim_table&) = delete;
   claim_table& operator=(const claim_table&) = delete;
 
-  /// None is held.
+  /// No claim may still be held.
   ~claim_table() {
     clear();
     while (spare_ != nullptr) delete std::exchange(spare_, spare_->next);
@@ -54,7 +54,8 @@ class claim_table {
   template <class Visit>
   void for_each_conflict(const claim& wanted, bool splittable, Visit visit) const {
     const std::size_t opposed = wanted.holder == side::host ? held_ - on_host_ : on_host_;
-    // In these two cases a claim may conflict although its range does not overlap.
+    // Without `splittable`, a claim also conflicts with ranges that it does not overlap: with any
+    // claim of the other side, and with a last loan that is taking the whole allocation back.
     if (!splittable && (opposed != 0 || held_ == 1)) {
       return tree_.for_each([&](const claim& other) {
         if (other.returning || wanted.conflicts_with(other, false)) visit(other);
@@ -150,7 +151,8 @@ class claim_table {
     }
   }
 
-  // Keeps the list short. Widening a pending claim can only make a later map wait longer.
+  // Merges older pending claims into `newest`, to keep the list short. That is safe, because a
+  // wider range can only make a later map wait longer.
   void absorb_into(claim& newest) noexcept {
     forget_pending([&](const claim& other) {
       const bool covered = newest.begin() <= other.begin() && other.end() <= newest.end() &&

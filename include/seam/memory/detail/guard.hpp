@@ -10,7 +10,8 @@ namespace seam::detail {
 struct guard_ops {
   /// Ends the claim. If this throws, it is still held.
   void (*end)(void* block, std::uint64_t id);
-  /// Ends it at all costs, and keeps `failure` for the user.
+  /// Called from a destructor after `end` has thrown. It removes the claim whatever happens, and
+  /// keeps or reports `failure`.
   void (*abandon)(void* block, std::uint64_t id, const std::exception_ptr& failure) noexcept;
 };
 
@@ -58,7 +59,7 @@ class guard {
   /// Changes how the claim will end.
   void end_with(const guard_ops& ops) noexcept { ops_ = &ops; }
 
-  /// Tells `owner` once the claim has ended.
+  /// Notifies `owner` when the claim has ended.
   void keep(guard_owner& owner) noexcept { owner_ = &owner; }
 
   void abandon(const std::exception_ptr& failure) noexcept {

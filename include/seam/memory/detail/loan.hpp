@@ -61,7 +61,8 @@ class loan {
     return *extras_;
   }
 
-  // The extension goes before the claim, which keeps its block alive.
+  // Call it before the claim ends: the extension refers to the block, which only the claim keeps
+  // alive.
   void join() {
     if constexpr (extends_loans<D>) {
       if (!extras_ || !extras_->extension) return;

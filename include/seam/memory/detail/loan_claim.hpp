@@ -30,7 +30,8 @@ void note_queued_work(block<D>& target, const handover& change) {
   target.owner.pacer.loan_ends(target.history, work, false);
 }
 
-/// Notes that a graph of the user's own capture, whose launches seam does not see, uses the block.
+/// Notes that the block was lent during a capture that the user began without `seam::capture`. seam
+/// does not see that graph's launches, so from now on any work on the queue may use the block.
 template <driver D>
 void note_users_graph(block<D>& target) {
   const block_lock lock{target.mutex};

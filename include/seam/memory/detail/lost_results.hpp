@@ -7,9 +7,9 @@
 #include <seam/memory/error.hpp>
 #include <seam/memory/error_handler.hpp>
 
-// A container that moves its elements to new memory during a writing loan never sees the results.
-// A container that just ends loses nothing, since the loan may outlive it. To its allocator the two
-// differ in one way: the first allocates just before it frees.
+// A container that reallocates during a writing loan copies its old elements, and so loses the
+// kernel's results. One that is destroyed during a loan loses nothing. An allocator sees a free in
+// both cases, and tells them apart because a container that reallocates has just allocated.
 namespace seam::detail {
 
 struct container_allocation {

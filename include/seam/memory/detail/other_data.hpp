@@ -31,7 +31,8 @@ bool needs_clearing(block<D>& target, const handover& change) {
   return !traits::shows_own_bytes(target.owner.driver, target.memory, change, identity);
 }
 
-/// For a user's map, which the host knows by `address`.
+/// Clears a user's `overwrite` map, which lies at `address`, if it could show another allocation's
+/// data.
 template <driver D>
 void hide_other_data(block<D>& target, handover change, std::byte* address) {
   change.host = address;
@@ -39,7 +40,8 @@ void hide_other_data(block<D>& target, handover change, std::byte* address) {
   std::memset(address, 0, change.bytes);
 }
 
-/// For a loan of a container. A driver that cannot fill is sent the container's own elements.
+/// Clears the device's side of a container that is lent to be overwritten. If the driver has no
+/// `fill`, the container's own elements are uploaded instead.
 template <driver D>
 void hide_other_data_on_device(block<D>& target, handover& change) {
   // The device's side is poisoned only where it can be filled.

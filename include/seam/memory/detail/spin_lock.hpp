@@ -17,7 +17,8 @@ class spin_lock {
   void unlock() noexcept { locked_.store(false, std::memory_order_release); }
 
  private:
-  /// Only reads, which leave the holder its cache line; and yields, since it may be preempted.
+  /// Waits by reading, since a write would take the cache line from the lock's holder. It yields
+  /// too, in case the holder is not running.
   [[gnu::cold, gnu::noinline]] void wait_until_free() const noexcept {
     for (unsigned looks = 0; locked_.load(std::memory_order_relaxed); ++looks) {
       if (looks > 500) std::this_thread::yield();

@@ -61,13 +61,14 @@ class timeline {
     if (marked(work)) return;
     if (marks_.size() == max_marks) make_room();
     marks_.reserve(max_marks);
-    // Counted before it is recorded: work that another thread enqueues meanwhile gets a later one.
+    // The count rises before the fence is recorded, so that work which another thread enqueues
+    // meanwhile gets a later ticket.
     const ticket id = ++issued_;
     marks_.push_back({id, driver_.record()});
     marked_.store(id);
   }
 
-  /// Asks the driver whether the work is over. Unmarked work never is.
+  /// Asks the driver whether the work is over. False if no fence has been recorded behind it.
   [[nodiscard]] bool poll(ticket work) {
     if (passed(work)) return true;
     const auto found = first_mark_behind(work);
@@ -102,7 +103,8 @@ class timeline {
     return std::move(found->behind);
   }
 
-  /// Runs a driver call that waits for the whole queue, and notes what that proves.
+  /// Runs a driver call that waits for the whole queue, and then marks all earlier tickets as
+  /// passed.
   template <class Call>
   void drain(Call&& call) {
     const trace_range range{"wait for device"};

@@ -49,7 +49,8 @@ class api_handle {
  private:
   static void release(const typename Api::place& place, Handle handle) noexcept {
     if (runtimes_closed()) return;
-    // A release outside its scope usually works, and never does worse than a leak.
+    // If the device cannot be made current, the handle is released anyway: that usually works, and
+    // at worst leaks it.
     std::optional<typename Api::scope> scope;
     insist_on([&] { scope.emplace(place); });
     report_failure_of([&] { Release(handle); });

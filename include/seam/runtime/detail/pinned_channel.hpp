@@ -12,8 +12,9 @@
 
 namespace seam::detail {
 
-/// CUDA grows its table of streams in steps, and each step waits for every kernel. Streams that are
-/// created and destroyed before a channel's kernel starts leave room for as many beside it.
+/// CUDA enlarges its table of streams in steps, and each step waits for every kernel, so it would
+/// hang beside a channel's. Creating and destroying streams before that kernel starts enlarges the
+/// table early.
 template <stream_api Api>
 void reserve_streams(const typename Api::place& place) {
   unless_held([&] {

@@ -65,9 +65,9 @@ class registration_use {
   return make_shared_in_process<registration_use>(around);
 }
 
-/// Keeps `range` pinned while the result lives, and pins it first if need be. The pointer is null
-/// if the memory is not seam's to unpin, and there is none if only a part of it is pinned. It needs
-/// a scope.
+/// Keeps `range` pinned while the result lives, and pins it first if need be. It returns a null
+/// pointer if the user has pinned the range, and `std::nullopt` if only a part of it is pinned. The
+/// device must be current.
 template <stream_api Api>
 [[nodiscard]] std::optional<std::shared_ptr<void>> keep_pinned(const typename Api::place& place,
                                                                std::span<const std::byte> range) {

@@ -82,7 +82,8 @@ class replicating_driver : public stream_driver<Api> {
     this->enqueue_copy(target, change.host, change.bytes);
   }
 
-  /// A staging buffer is clean if it last served the same allocation's `overwrite`.
+  /// A staging buffer holds no other allocation's data if its last use was an `overwrite` map of
+  /// this allocation.
   [[nodiscard]] bool shows_own_bytes(memory& of, const handover& change, std::uint64_t owner) {
     if (of.host != nullptr) return of.aliased();
     return this->staging_buffers().reserve_for(owner, {change.host, change.bytes});
