@@ -3,6 +3,7 @@
 #include <netinet/in.h>
 #include <sys/socket.h>
 
+#include <stop_token>
 #include <thread>
 
 #include "files/odd_file_system.hpp"
@@ -168,6 +169,18 @@ TEST_CASE("a write that cannot succeed throws, and raises no signal") {
   const file_draft file{folder.path("data")};
   const size_limit full{1 << 20};
   CHECK_THROWS_WITH(write(file.descriptor()), ContainsSubstring("after 1048576 bytes"));
+}
+
+TEST_CASE("a std::stop_token ends a read of a silent socket") {
+  const two_ends socket{SOCK_STREAM};
+  read_from read{socket.ends[0]};
+  int value = 0;
+  std::size_t count = 1;
+  std::jthread reader{
+      [&](const std::stop_token& stop) { count = read(std::span<int>{&value, 1}, stop); }};
+  reader.request_stop();
+  reader.join();
+  CHECK(count == 0);
 }
 
 }  // namespace seam::test::descriptors
