@@ -1,6 +1,6 @@
 # What was released must keep working. programs/ holds every program of the manuals at the commits
-# 2a74c3f (version 0.1.0) and 5cd0fc6, and headers.txt every public header path. A release adds
-# to both; nothing in them is ever edited or removed.
+# 2a74c3f (version 0.1.0) and 5cd0fc6, and headers.txt the headers that they tell users to include.
+# A release adds to both; nothing in them is ever edited or removed.
 
 file(GLOB programs CONFIGURE_DEPENDS programs/*.cpp)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${programs} headers.txt)
