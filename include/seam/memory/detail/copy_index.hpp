@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <concepts>
 #include <cstddef>
@@ -7,6 +8,7 @@
 
 #include <seam/memory/detail/array_bytes.hpp>
 #include <seam/memory/detail/range_tree.hpp>
+#include <seam/shape/size.hpp>
 
 namespace seam::detail {
 
@@ -37,7 +39,7 @@ struct byte_use {
  private:
   [[nodiscard]] std::size_t place_of(std::uint64_t byte) const noexcept {
     const std::uint64_t hash = (bytes.id.number + bytes.id.device) * 0x9E3779B97F4A7C15U;
-    return static_cast<std::size_t>((hash >> 1U) + byte);
+    return static_cast<std::size_t>((hash >> 1U) + std::min<std::uint64_t>(byte, max_bytes));
   }
 };
 

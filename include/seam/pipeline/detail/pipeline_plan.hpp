@@ -159,7 +159,7 @@ class pipeline_plan {
     if (static_cast<const void*>(&written) == &other) return;
     const auto a = internals::of(written);
     const auto b = internals::of(other);
-    if (!a.access.all_bytes().overlaps(b.access.all_bytes())) return;
+    if (!overlap(a.access, b.access)) return;
     const bool in_place = Written::mode == access_mode::overwrite &&
                           Other::mode == access_mode::read_only && !other.tiles().has_halo() &&
                           a.access.all_bytes() == b.access.all_bytes() && a.strides == b.strides &&

@@ -52,6 +52,11 @@ struct host_side {
   }
 };
 
+/// Whether two arrays may have a byte in common.
+inline bool overlap(const host_side& a, const host_side& b) noexcept {
+  return a.all_bytes().overlaps(b.all_bytes());
+}
+
 /// The elements of a host side that one end of a copy uses.
 struct host_part {
   host_side side;
