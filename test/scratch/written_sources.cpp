@@ -19,6 +19,27 @@ TEST_CASE("a pad follows seam's writes to its source", "[scratchpad]") {
   follows_writes_to_a_vector(checked{host{}});
 }
 
+TEST_CASE("a pad follows writes through another name for its source", "[scratchpad]") {
+  vector<int, host> array(20, 1, host{});
+  scratchpad pad{array, tiling<1>{20, 10}, 2, host{}};
+  CHECK(front_of(pad, 1) == 1);
+  {
+    const auto loan = lend(array, read_write);
+    CHECK(front_of(pad, 1) == 1);
+    seam::fill(loan, 2);
+    CHECK(front_of(pad, 1) == 2);
+  }
+  std::vector<int> plain(20, 1);
+  auto wrapped = buffer<int, host>::wrap(plain.data(), plain.size(), host{});
+  scratchpad of_plain{plain, tiling<1>{20, 10}, 2, host{}};
+  scratchpad of_wrapped{wrapped, tiling<1>{20, 10}, 2, host{}};
+  CHECK(front_of(of_plain, 1) == 1);
+  seam::fill(wrapped, 3);
+  CHECK(front_of(of_plain, 1) + front_of(of_wrapped, 1) == 6);
+  seam::copy(std::vector<int>(20, 4), plain);
+  CHECK(front_of(of_wrapped, 1) == 4);
+}
+
 TEST_CASE("a write costs a pad only the tiles that it touches", "[scratchpad]") {
   buffer source{from_range, counting(100), host{}};
   const manual_engine engine;

@@ -80,6 +80,23 @@ void a_graph_needs_a_containers_loan_held() {
 }
 
 template <class Rig>
+void a_graph_never_reaches_a_slots_next_tile() {
+  Rig rig;
+  std::vector<int> array = counting(512);
+  scratchpad pad{array, tiling<1>{512, 256}, 1, rig.policy};
+  auto tile = pad.pull_now(0);
+  CHECK_THROWS_AS(capture(rig.policy, [&] { static_cast<void>(lend(tile, read_write)); }),
+                  unsupported);
+  auto loan = lend(tile, read_write);
+  auto step = capture(rig.policy, [&] { rig.add(loan, loan, 1); });
+  step.launch();
+  loan.give_back();
+  pad.push_now(std::move(tile));
+  CHECK(array == raised(counting(512), 0, 256, 1));
+  CHECK_THROWS_AS(step.launch(), unsupported);
+}
+
+template <class Rig>
 void a_graph_records_other_threads() {
   Rig rig;
   auto data = counting_buffer(256, rig.policy);
@@ -138,6 +155,7 @@ template <class Rig>
 void no_loan_escapes_a_graph() {
   a_graph_takes_over_outer_loans<Rig>();
   a_graph_needs_a_containers_loan_held<Rig>();
+  a_graph_never_reaches_a_slots_next_tile<Rig>();
   a_graph_records_other_threads<Rig>();
   a_graph_ends_during_a_capture<Rig>();
   recorded_ranges_merge_only_where_they_overlap<Rig>();

@@ -41,8 +41,8 @@ class graph {
   /// Takes the recorded loans, enqueues the work on the policy's stream, and ends the loans. It
   /// does not wait. One thread at a time may call it.
   /// @throws coherence_error if a guard conflicts with one of the loans; nothing is then enqueued.
-  /// @throws unsupported if the stream is being captured, or if a loan of a container or of wrapped
-  /// memory was held when the capture began, and has ended.
+  /// @throws unsupported if the stream is being captured, or if a loan of a container, a tile or
+  /// wrapped memory was held when the capture began, and has ended.
   /// @throws std::invalid_argument if this was moved from; error
   void launch() {
     if (!state_) throw std::invalid_argument{"this graph was moved from; launch the new one"};

@@ -59,6 +59,9 @@ struct block {
   bool in_users_graph = false;
   /// Once freed, it is kept out of use until its work is over, even by a pool.
   bool reuse_when_idle = false;
+  /// Its ranges pass from one array to another without being freed, so a later loan of the same
+  /// range may be of other data. It needs no lock.
+  std::atomic<bool> changes_hands{false};
   /// A number that no other allocation has, not even an earlier one that used this block. It is 0
   /// until it is first needed.
   std::uint64_t identity = 0;

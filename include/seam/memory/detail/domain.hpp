@@ -99,6 +99,7 @@ class domain : public std::enable_shared_from_this<domain<D>>, public queue_stat
     const bool in_users_graph = std::exchange(freed.in_users_graph, false);
     if (in_users_graph) note_busy(freed);
     freed.identity = 0;
+    freed.changes_hands.store(false, std::memory_order_relaxed);
     freed.claimed.store(false, std::memory_order_relaxed);
     lock.unlock();
     if (lost_write) report(lost_write);

@@ -47,6 +47,11 @@ class graph_observer {
   template <driver D>
   static bool record_loan(block<D>& target, const handover& change) {
     const auto graph = recording_of(target);
+    if (graph && target.changes_hands) {
+      throw unsupported{
+          "a graph cannot lend a tile again, because its slot passes to other tiles; lend the tile "
+          "before the capture, and keep that loan while you launch"};
+    }
     if (graph) add_loan(*graph, target, change);
     return graph != nullptr;
   }
@@ -142,8 +147,9 @@ class graph_observer {
   /// `covers` accepts. Their kernels may use its pointer, so from now on each launch must lend it.
   template <driver D, std::predicate<void*> Covers>
   static void leave_to_graphs(block<D>& target, const claim& loan, Covers covers) {
-    // A graph can neither keep the user's memory alive, nor wait for a container's results.
-    const bool repeatable = target.home == side::device && (!target.adopted || target.keeper);
+    // A graph cannot keep the user's memory alive, wait for a container's results, or keep a tile.
+    const bool repeatable =
+        target.home == side::device && (!target.adopted || target.keeper) && !target.changes_hands;
     for (const auto& graph : recordings().begun_after(loan.last_capture, covers)) {
       repeatable ? graph->add(&target, recorded_block<D>, loan.change, claim_kind::outer_loan)
                  : graph->lose(loan);

@@ -65,8 +65,9 @@ class recording {
     if (lost_) {
       throw unsupported{
           to_string(*lost_) +
-          " was held during this graph's capture and has ended. A graph cannot lend a container or "
-          "wrapped memory again: keep that loan while you launch, or if the graph does not use "
+          " was held during this graph's capture and has ended. A graph cannot lend a container, "
+          "a tile or wrapped memory again: keep that loan while you launch, or if the graph does "
+          "not use "
           "it, end it before the capture"};
     }
     launch_loans all;

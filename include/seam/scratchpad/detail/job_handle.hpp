@@ -112,6 +112,7 @@ class job_handle {
   template <access_tag A>
   auto lend(A access, std::size_t count, source_site where) const {
     return guard<A>([&](auto& memory, std::size_t offset, bool blank) {
+      internals::of(memory).target->changes_hands.store(true, std::memory_order_relaxed);
       auto held = seam::lend(memory, access, offset, count, where);
       if (blank && !(traits::poisons && traits::fills)) {
         constexpr std::byte zero{};
