@@ -1,0 +1,13 @@
+# The matrix and the model name no policy, so all the programs share one build of them.
+add_library(transfer_checks STATIC EXCLUDE_FROM_ALL matrix.cpp model.cpp model_failures.cpp)
+target_link_libraries(transfer_checks PRIVATE seam_settings seam::seam Catch2::Catch2)
+set_target_properties(transfer_checks PROPERTIES UNITY_BUILD "${SEAM_UNITY}")
+seam_use_precompiled_header(transfer_checks)
+
+seam_add_test(transfer SOURCES host.cpp order.cpp pending.cpp LIBRARIES transfer_checks)
+# Oclgrind can neither stall a queue nor take several threads.
+seam_add_test(transfer_opencl SOURCES opencl.cpp opencl_queue.cpp NEEDS opencl NO_OCLGRIND
+              LIBRARIES transfer_checks)
+seam_add_test(transfer_cuda AS_CUDA cuda.cpp cuda_queue.cpp NEEDS cuda LIBRARIES transfer_checks)
+seam_add_test(transfer_cuda_standin SOURCES cuda.cpp cuda_queue.cpp NEEDS standin_cuda
+              LABELS standin LIBRARIES transfer_checks)

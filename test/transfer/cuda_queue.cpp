@@ -1,0 +1,86 @@
+// Asynchronous copies beside the user's streams. Built twice: against the stand-in, and by nvcc.
+#include <chrono>
+#include <thread>
+#include <vector>
+
+#include <catch2/generators/catch_generators.hpp>
+
+#include "support/cuda_rig.hpp"
+#include "transfer/memory_source.hpp"
+#include "transfer/queue_cases.hpp"
+
+namespace seam::test::transfers::cuda_queue {
+
+using ints = buffer<int, cuda_device>;
+
+constexpr std::size_t side = 1024;
+const box<2> left_half{{side, 2 * side}, {0, 0}, {side, side}};
+
+TEST_CASE("a copy through a loan allocates nothing", "[queue]") {
+  a_copy_through_a_loan_allocates_nothing<cuda_device_rig>();
+}
+
+TEST_CASE("maps that wait for a kernel hold no threads", "[queue]") {
+  maps_that_wait_hold_no_threads<cuda_device_rig>();
+}
+
+TEST_CASE("a loan behind an upload does not wait", "[queue]") {
+  a_loan_behind_an_upload_does_not_wait<cuda_device_rig>();
+}
+
+TEST_CASE("a copy that waits for a kernel holds up no other", "[queue]") {
+  a_copy_behind_a_kernel_holds_up_no_other<cuda_device_rig>();
+}
+
+TEST_CASE("a capture records nothing of a pending copy of a box", "[queue]") {
+  const cuda_device_rig rig;
+  memory_source source{counting(side * side)};
+  ints grid{2 * side * side, rig.policy};
+  ints other{256, rig.policy};
+  std::vector<int> got(source.size());
+  stall held{source.hold()};
+  auto load = copy_async(source, grid.slice(left_half));
+  source.wait_until_entered();
+  auto step = capture(rig.policy, [&] {
+    seam::fill(other, 3);
+    held.end();
+    // The copy may go on now, or after the capture. This gives it the chance.
+    static_cast<void>(load.wait_for(std::chrono::milliseconds{500}));
+  });
+  load.wait();
+  seam::copy(grid.slice(left_half), got);
+  CHECK(difference(got, source.values()) == "");
+
+  seam::fill(grid, 1);
+  step.launch();
+  rig.policy.finish();
+  CHECK(difference(contents(grid), std::vector<int>(grid.size(), 1)) == "");
+  CHECK(contents(other) == std::vector<int>(256, 3));
+}
+
+TEST_CASE("wait after ready does not wait for the device", "[queue]") {
+  // Under this adaptor no temporary memory is cached, so a copy that took some must free it.
+  const adapted<cuda_device_rig, tracked> rig;
+  const cuda_device_rig other;
+  auto grid = counting_buffer(2 * side * side, rig.policy);
+  std::vector<int> output(side * side);
+  const place part{0, GENERATE(form::slice, form::box), true, left_half};
+  const auto loan = lend(grid, read_write);
+  auto download = part.as == form::box ? copy_async(loan.slice(left_half), output)
+                                       : copy_async(loan.slice(0, output.size()), output);
+  while (!download.ready()) std::this_thread::yield();
+  stall queue{other.hold()};
+#ifdef SEAM_WITH_STANDIN_CUDA
+  standin::reset_calls();
+#endif
+  download.wait();
+#ifdef SEAM_WITH_STANDIN_CUDA
+  // The stand-in's cudaFree does not wait for the device, as a real one does.
+  CHECK(standin::calls("cudaFree*|cudaDeviceSynchronize") == 0);
+#endif
+  CHECK(queue.stalled());
+  queue.end();
+  CHECK(difference(output, part.gather(counting(grid.size()))) == "");
+}
+
+}  // namespace seam::test::transfers::cuda_queue
