@@ -119,7 +119,7 @@ class stream_driver : public stream_queue<Api> {
       return copy_and_wait(into.data(), device, into.size(), idle);
     }
     if (try_staging(into, device, idle)) return;
-    stager().bounce(into, [&](std::byte* buffer, std::size_t at, std::size_t bytes) {
+    staging_buffers().bounce(into, [&](std::byte* buffer, std::size_t at, std::size_t bytes) {
       copy_and_wait(buffer, device + at, bytes, idle);
     });
   }

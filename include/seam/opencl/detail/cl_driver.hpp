@@ -101,7 +101,7 @@ class cl_driver : public cl_mapper {
     // A host range may be mapped SVM, such as a vector on `cl_svm`. Given its address, a discrete
     // device's runtime uses its own stale copy, and OpenCL cannot be asked which kind an address
     // is.
-    stager.bounce(host, [&](std::byte* buffer, std::size_t at, std::size_t bytes) {
+    stager.store().bounce(host, [&](std::byte* buffer, std::size_t at, std::size_t bytes) {
       blocking_copy(buffer, offset + at, bytes);
     });
   }

@@ -1,10 +1,14 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
+#include <exception>
 #include <list>
 #include <mutex>
 #include <span>
+#include <type_traits>
 #include <utility>
 
 #include <seam/memory/detail/size_classes.hpp>
@@ -66,6 +70,24 @@ class pinned_store {
     staging_buffer& returned = make_idle(inside);
     returned.last_copy = std::move(last_copy);
     returned.prompt = prompt;
+  }
+
+  /// For a copy that is too small for the rings: the calling thread passes it through one staging
+  /// buffer, which `blocking_copy(buffer, offset, bytes)` sends or fills.
+  template <class Byte, class Copy>
+  void bounce(std::span<Byte> host, Copy blocking_copy) {
+    const std::size_t step = std::min(host.size(), std::size_t{1} << 20);
+    std::byte* const buffer = take(step);
+    const std::exception_ptr failure = failure_of([&] {
+      for (std::size_t at = 0; at < host.size(); at += step) {
+        const std::size_t bytes = std::min(host.size() - at, step);
+        if constexpr (std::is_const_v<Byte>) std::memcpy(buffer, &host[at], bytes);
+        blocking_copy(buffer, at, bytes);
+        if constexpr (!std::is_const_v<Byte>) std::memcpy(&host[at], buffer, bytes);
+      }
+    });
+    put(buffer);
+    if (failure) std::rethrow_exception(failure);
   }
 
  private:

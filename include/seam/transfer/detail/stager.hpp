@@ -4,8 +4,6 @@
 #include <atomic>
 #include <chrono>
 #include <cstddef>
-#include <cstring>
-#include <exception>
 #include <initializer_list>
 #include <memory>
 #include <mutex>
@@ -138,24 +136,6 @@ class stager {
 
   /// `order_queue_after` for a job that was started, in either direction.
   bool hold_queue_for(plain_transfer& job) { return lane_of(job).order_queue_after(job); }
-
-  /// For a copy that is too small for the rings: the calling thread passes it through one staging
-  /// buffer, which `blocking_copy(buffer, offset, bytes)` sends or fills.
-  template <class Byte, class Copy>
-  void bounce(std::span<Byte> host, Copy blocking_copy) {
-    const std::size_t step = std::min(host.size(), std::size_t{1} << 20);
-    std::byte* const buffer = store_.take(step);
-    const std::exception_ptr failure = failure_of([&] {
-      for (std::size_t at = 0; at < host.size(); at += step) {
-        const std::size_t bytes = std::min(host.size() - at, step);
-        if constexpr (std::is_const_v<Byte>) std::memcpy(buffer, &host[at], bytes);
-        blocking_copy(buffer, at, bytes);
-        if constexpr (!std::is_const_v<Byte>) std::memcpy(&host[at], buffer, bytes);
-      }
-    });
-    store_.put(buffer);
-    if (failure) std::rethrow_exception(failure);
-  }
 
   /// What every worker repeats, and every thread that waits for a copy.
   bool step() noexcept {
