@@ -49,12 +49,12 @@ TEST_CASE("a capture records nothing of a pending copy of a box", "[queue]") {
   });
   load.wait();
   seam::copy(grid.slice(left_half), got);
-  CHECK(difference(got, source.values()) == "");
+  CHECK_THAT(difference(got, source.values()), Equals(""));
 
   seam::fill(grid, 1);
   step.launch();
   rig.policy.finish();
-  CHECK(difference(contents(grid), std::vector<int>(grid.size(), 1)) == "");
+  CHECK_THAT(difference(contents(grid), std::vector<int>(grid.size(), 1)), Equals(""));
   CHECK(contents(other) == std::vector<int>(256, 3));
 }
 
@@ -80,7 +80,7 @@ TEST_CASE("wait after ready does not wait for the device", "[queue]") {
 #endif
   CHECK(queue.stalled());
   queue.end();
-  CHECK(difference(output, part.gather(counting(grid.size()))) == "");
+  CHECK_THAT(difference(output, part.gather(counting(grid.size()))), Equals(""));
 }
 
 }  // namespace seam::test::transfers::cuda_queue

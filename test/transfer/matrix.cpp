@@ -3,11 +3,15 @@
 #include <vector>
 
 #include <catch2/catch_test_macros.hpp>
+#include <catch2/matchers/catch_matchers_string.hpp>
 
 #include "support/testing.hpp"
 #include "transfer/arrays.hpp"
 
 namespace seam::test::transfers {
+
+using Catch::Matchers::Equals;
+
 namespace matrix {
 
 struct kind_of_end {
@@ -67,10 +71,10 @@ void check_pairs(arrays& under_test, const coordinates<2>& extents, bool asynchr
                                  : under_test.copy(from, to));
       std::vector<int> expected = targets.values(target);
       to.scatter(moved, expected);
-      CHECK(difference(under_test.inspect(to.array), expected) == "");
+      CHECK_THAT(difference(under_test.inspect(to.array), expected), Equals(""));
     }
     INFO("the source " << describe(source.of, from));
-    CHECK(difference(under_test.inspect(from.array), sources.values(source)) == "");
+    CHECK_THAT(difference(under_test.inspect(from.array), sources.values(source)), Equals(""));
   }
 }
 
@@ -83,7 +87,7 @@ void check_every_pair(arrays& under_test) {
     // Just over 1 MiB, from where a copy is staged.
     matrix::check_pairs(under_test, {9, 29'131}, asynchronous);
   }
-  CHECK(reported_errors::take() == "");
+  CHECK_THAT(reported_errors::take(), Equals(""));
 }
 
 }  // namespace seam::test::transfers

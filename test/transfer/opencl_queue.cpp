@@ -38,7 +38,7 @@ TEMPLATE_TEST_CASE("lend_all follows a pending copy of a box", "[queue]", cl_svm
   upload.wait();
   std::vector<int> expected = counting(grid.size());
   half.scatter(source.values(), expected);
-  CHECK(difference(contents(grid), expected) == "");
+  CHECK_THAT(difference(contents(grid), expected), Equals(""));
 }
 
 }  // namespace seam::test::transfers::opencl_cases

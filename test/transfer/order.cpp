@@ -15,6 +15,8 @@
 
 namespace seam::test::transfers::order {
 
+using Catch::Matchers::Equals;
+
 using ints = buffer<int, host>;
 
 /// A buffer whose copies cannot start until the stall has ended.
@@ -95,7 +97,7 @@ TEST_CASE("a loan meets a failed read, though another copy came in between", "[o
     CHECK_THROWS_WITH(lend(weights, read_only), names_the_file);
     CHECK_NOTHROW(load.wait());
   }
-  CHECK(reported_errors::take() == "");
+  CHECK_THAT(reported_errors::take(), Equals(""));
 }
 
 TEST_CASE("checked lets a container be lent while a copy from it is pending", "[order]") {

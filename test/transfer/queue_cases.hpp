@@ -5,11 +5,15 @@
 #include <optional>
 #include <vector>
 
+#include <catch2/matchers/catch_matchers_string.hpp>
+
 #include "support/testing.hpp"
 #include "transfer/place.hpp"
 #include "transfer/thread_count.hpp"
 
 namespace seam::test::transfers {
+
+using Catch::Matchers::Equals;
 
 /// 2 MiB of `int`, which are staged.
 inline constexpr std::size_t staged_count = std::size_t{1} << 19U;
@@ -25,7 +29,7 @@ void a_copy_through_a_loan_allocates_nothing() {
   auto download = copy_async(loan, output);
   wait_all(upload, download);
   CHECK(rig.policy.stats().allocations == 1);
-  CHECK(difference(output, input) == "");
+  CHECK_THAT(difference(output, input), Equals(""));
 }
 
 template <class Rig>
@@ -34,6 +38,7 @@ void maps_that_wait_hold_no_threads() {
   Rig rig;
   auto data = counting_buffer(maps, rig.policy);
   std::vector<pending_map<const int>> pending;
+  pending.reserve(maps);
   add_to(rig, data, 0);
   rig.policy.finish();
   stall queue{rig.hold()};
@@ -46,6 +51,7 @@ void maps_that_wait_hold_no_threads() {
   CHECK(queue.stalled());
   queue.end();
   std::vector<int> got;
+  got.reserve(maps);
   for (auto& each : pending) got.push_back(each.get()[0]);
   CHECK(got == counting(maps, 1));
 }
@@ -78,7 +84,7 @@ void a_loan_behind_an_upload_does_not_wait() {
   add_to(stuck.rig, stuck.busy, 2);
   CHECK(stuck.queue.value().stalled());
   stuck.queue.reset();
-  CHECK(difference(contents(stuck.busy), counting(staged_count, 2)) == "");
+  CHECK_THAT(difference(contents(stuck.busy), counting(staged_count, 2)), Equals(""));
 }
 
 template <class Rig>
@@ -89,7 +95,7 @@ void a_copy_behind_a_kernel_holds_up_no_other() {
   CHECK_FALSE(stuck.upload.ready());
   CHECK(stuck.queue.value().stalled());
   stuck.queue.reset();
-  CHECK(difference(contents(stuck.idle), other) == "");
+  CHECK_THAT(difference(contents(stuck.idle), other), Equals(""));
 }
 
 }  // namespace seam::test::transfers
