@@ -1,10 +1,12 @@
 #pragma once
 
+#include <array>
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
 #include <optional>
+#include <span>
 #include <stdexcept>
 #include <string>
 #include <type_traits>
@@ -13,6 +15,7 @@
 #include <seam/memory/buffer.hpp>
 #include <seam/memory/lend.hpp>
 #include <seam/transfer/copy.hpp>
+#include <seam/transfer/copy_async.hpp>
 
 namespace seam {
 
@@ -87,6 +90,8 @@ struct output_place {
   /// slot.
   void clear_if_blank(source_site where) {
     constexpr std::byte zero{};
+    // A fill that is captured might never run.
+    if (blank) driver_traits<driver_of<B>>::check_queue(internals::of(slot).target->owner.driver);
     if (blank && !cleared) {
       fill_bytes(internals::of(slot.slice(offset, slot.size() - offset)), {&zero, 1}, where);
       cleared = true;
@@ -97,7 +102,7 @@ struct output_place {
   /// Call it after a step that had `fresh` new elements, where a whole chunk has `whole`. It sets
   /// the count of a short chunk whose step gave none.
   void infer_count(std::size_t fresh, std::size_t whole) {
-    if (fresh == whole || blank || count || decode != nullptr || size == 1) return;
+    if (fresh == whole || blank || count || size == 1) return;
     if (size != whole) {
       throw std::invalid_argument{
           "the last chunk has " + std::to_string(fresh) + " of " + std::to_string(whole) +
@@ -109,11 +114,19 @@ struct output_place {
 
   [[nodiscard]] std::size_t kept() const noexcept { return count.value_or(blank ? 0 : size); }
 
+  void download_count() {
+    if (decode != nullptr)
+      count_download = copy_async(counter, std::span{counted}.first(counter.size()), {});
+  }
+
   buffer<T, B>& slot;
   std::size_t offset;
   std::size_t size;
   buffer<std::byte, B> counter;                          // A copy of a kernel's count.
-  std::size_t (*decode)(const output_place&) = nullptr;  // Waits for that, and reads it.
+  std::array<std::byte, 16> counted{};                   // The same on the host.
+  std::size_t (*decode)(const output_place&) = nullptr;  // Reads that.
+  pending_copy count_download;
+  pending_copy download;  // Of this chunk, and maybe of the next ones.
   std::optional<std::size_t> count;
   bool blank = true;     // It has had no guard.
   bool cleared = false;  // A fill has covered it and the later chunks of its slot.
@@ -177,10 +190,10 @@ class output_chunk {
     auto counted = detail::end_of(count);
     counted.shape = {sizeof(integer), 1};
     detail::run_copy(counted, detail::end_of(place_.counter), where);
+    place_.count = size();  // The download starts before the count is known.
     place_.decode = [](const detail::output_place<T, B>& place) {
       integer value{};
-      const auto bytes = place.counter.map(read_only);
-      std::memcpy(&value, bytes.data(), sizeof value);
+      std::memcpy(&value, place.counted.data(), sizeof value);
       const auto kept = static_cast<std::size_t>(value);  // A negative one becomes too large.
       if (kept <= place.size) return kept;
       throw std::out_of_range{"a kernel asked to keep " + std::to_string(value) +

@@ -49,11 +49,13 @@ std::uint64_t run_chunks(const chunk_options& options, Function& function, Reade
   internals::of(control).done = 0;
   internals::of(control).total = 0;
   const auto gives_up = [&] { return (control.stop_requested() || ... || writer.failed()); };
+  const auto has_input = [&](std::size_t step) {
+    if (!reader.has(step)) (writer.flush(), ...);  // No result waits for input.
+    return reader.reach(step, gives_up);
+  };
   struct {
-    Reader& input;
-    decltype(gives_up)& stopped;
-    bool reach(std::size_t step) { return input.reach(step, stopped); }
-  } plan{reader, gives_up};
+    decltype(has_input)& reach;
+  } plan{has_input};
   pipeline_timer untimed{nullptr, plan};
   run_steps(plan, control, untimed, function, reader, writer...);
   reader.throw_if_failed();

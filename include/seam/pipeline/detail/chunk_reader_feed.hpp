@@ -11,26 +11,30 @@
 #include <string>
 #include <thread>
 #include <type_traits>
+#include <utility>
 #include <vector>
 
 #include <seam/memory/error_handler.hpp>
 #include <seam/pipeline/chunk.hpp>
 #include <seam/pipeline/chunk_streams.hpp>
 #include <seam/pipeline/detail/chunk_ring.hpp>
+#include <seam/pipeline/detail/chunk_slot.hpp>
 
 namespace seam::detail {
 
-/// The input of a chunk pipeline. Its thread reads into a map of each slot in turn, so the bytes go
-/// straight to wherever the policy sends them from, and the unmap starts their upload.
+/// The input of a chunk pipeline. Its thread reads into the host's memory of each slot in turn, and
+/// the user's thread uploads the chunks that have come before each step.
 template <class T, class Read, backend B>
 class chunk_reader_feed {
  public:
   chunk_reader_feed(chunk_source<T, Read>& source, const chunk_layout& layout, const B& policy,
                     const pipeline_control* control)
-      : source_{source}, layout_{layout}, ring_{layout}, ahead_{layout.group} {
+      : source_{source}, layout_{layout}, ring_{layout}, transfers_(layout.slot_count) {
     const std::size_t size = checked_sum(source.options.history, fresh_per_slot());
     slots_.reserve(layout.slot_count);
-    while (slots_.size() < layout.slot_count) slots_.emplace_back(size, policy);
+    for (std::vector<pending_copy>& each : transfers_) {
+      each.push_back(slots_.emplace_back(size, policy).vacate());  // A pool's may still be in use.
+    }
     if (control != nullptr && control->stop_requested()) reading_.request_stop();
     if (driver_traits<driver_of<B>>::single_threaded(policy.driver())) {
       if (control != nullptr) watched_ = control;  // No other thread would pass a stop on.
@@ -46,6 +50,8 @@ class chunk_reader_feed {
   chunk_reader_feed& operator=(const chunk_reader_feed&) = delete;
   ~chunk_reader_feed() { stop(); }
 
+  [[nodiscard]] bool has(std::size_t step) const noexcept { return step < ring_.filled(); }
+
   /// Waits for the input of a step; false at its end, or once `gives_up()`.
   template <class GivesUp>
   [[nodiscard]] bool reach(std::size_t step, GivesUp gives_up) {
@@ -56,7 +62,16 @@ class chunk_reader_feed {
     return arrived && !stopped;
   }
 
-  static void prefetch() noexcept {}
+  /// Starts one upload for each slot that has new chunks.
+  void prefetch() {
+    const auto [size, history] = source_.options;
+    for (const std::size_t filled = ring_.filled(); uploaded_ < filled;) {
+      const std::size_t end = std::min(filled, layout_.group_end(uploaded_));
+      const std::size_t first = std::exchange(uploaded_, end);
+      const std::size_t count = std::min<std::uint64_t>(end * size, read_) - first * size;
+      transfers(first).push_back(slot(first).upload(history + first % layout_.group * size, count));
+    }
+  }
 
   input_chunk<T, B>& current(std::size_t step) {
     const auto [size, history] = source_.options;
@@ -66,14 +81,17 @@ class chunk_reader_feed {
     }
     const std::size_t fresh = std::min<std::size_t>(size, read_ - position_);
     position_ += fresh;
-    return chunk_.emplace(slot(step), step % layout_.group * size, history, fresh,
+    return chunk_.emplace(slot(step).memory, step % layout_.group * size, history, fresh,
                           position_ - fresh);
   }
 
   /// A slot is kept until the next one has its history from it.
   static void end_step(std::size_t /*step*/) noexcept {}
 
-  void finish() noexcept { stop(); }
+  void finish() {
+    stop();
+    for (std::vector<pending_copy>& each : transfers_) await(each);
+  }
 
   /// The new elements of the steps that have begun.
   [[nodiscard]] std::uint64_t position() const noexcept { return position_; }
@@ -84,25 +102,29 @@ class chunk_reader_feed {
   }
 
  private:
-  buffer<T, B>& slot(std::size_t chunk) noexcept { return slots_[layout_.slot_of(chunk)]; }
+  chunk_slot<T, B>& slot(std::size_t chunk) noexcept { return slots_[layout_.slot_of(chunk)]; }
+  auto& transfers(std::size_t chunk) noexcept { return transfers_[layout_.slot_of(chunk)]; }
   [[nodiscard]] std::size_t fresh_per_slot() const noexcept {
     return layout_.group * source_.options.size;
   }
 
-  /// A fence lets the reader's map wait for this slot's work alone.
+  static void await(std::vector<pending_copy>& pending) {
+    for (pending_copy& each : pending) chunk_slot<T, B>::await(each);
+    pending.clear();
+  }
+
   void release_before(std::size_t step) {
-    slots_.front().policy().fence_loans();
+    transfers(step - 1).push_back(slot(step - 1).vacate());
     ring_.note_freed(step);
   }
 
   /// Within a slot, a chunk's history is already in front of it.
   void prepend_history(std::size_t step) {
     const std::size_t history = source_.options.history;
-    if (step == 0) {
-      constexpr std::byte zero{};
-      return fill_bytes(internals::of(slot(0).slice(0, history)), {&zero, 1}, {});
-    }
-    seam::copy(slot(step - 1).slice(fresh_per_slot(), history), slot(step).slice(0, history), {});
+    const auto front = slot(step).memory.slice(0, history);
+    constexpr std::byte zero{};
+    if (step == 0) return fill_bytes(internals::of(front), {&zero, 1}, {});
+    seam::copy(slot(step - 1).memory.slice(fresh_per_slot(), history), front, {});
   }
 
   /// Reads to the end of one chunk, and as much more of its slot as has come. Returns whether there
@@ -113,22 +135,15 @@ class chunk_reader_feed {
     if (!ring_.wait_for_room(chunk)) return false;
     const std::size_t start = read_ % fresh_per_slot();
     const std::size_t needed = size - start % size;
-    const std::size_t room = std::min(needed + ahead_ * size, fresh_per_slot() - start);
     std::size_t count = 0;
-    const std::exception_ptr lost = failure_of([&] {
-      auto mapped = map_uncleared(slot(chunk), source_.options.history + start, room);
-      failure_ = failure_of([&] { fill({mapped.data(), room}, needed, count); });
-      mapped.unmap();
+    failure_ = failure_of([&] {
+      if (start == 0) await(transfers(chunk));
+      fill(slot(chunk).on_host(source_.options.history + start, fresh_per_slot() - start), needed,
+           count);
     });
-    const bool goes_on = count >= needed && !failure_ && !lost;
-    if (lost) {
-      failure_ = lost;
-    } else {
-      read_ += count;
-      ring_.note_filled((read_ + (goes_on ? 0 : size - 1)) / size);
-    }
-    // All of a map is uploaded, so the next is little larger than what the input gives at once.
-    ahead_ = count < room ? count / size : std::min(2 * ahead_ + 1, layout_.group);
+    const bool goes_on = count >= needed && !failure_;
+    read_ += count;
+    ring_.note_filled((read_ + (goes_on ? 0 : size - 1)) / size);
     if (!goes_on) ring_.close();
     return goes_on;
   }
@@ -161,14 +176,16 @@ class chunk_reader_feed {
   chunk_source<T, Read>& source_;
   chunk_layout layout_;
   chunk_ring ring_;
-  std::vector<buffer<T, B>> slots_;
+  std::vector<chunk_slot<T, B>> slots_;
+  // For each slot, what must be over before it is read into again.
+  std::vector<std::vector<pending_copy>> transfers_;
+  std::size_t uploaded_ = 0;  // Chunks.
   std::optional<input_chunk<T, B>> chunk_;
   std::uint64_t position_ = 0;
   bool ended_ = false;  // The steps have got to the end of the input.
   pipeline_control reading_;
   const pipeline_control* watched_ = &reading_;
   std::atomic<std::uint64_t> read_{0};  // Elements.
-  std::size_t ahead_;                   // The further chunks that the next map has room for.
   std::exception_ptr failure_;
   std::thread thread_;
 };

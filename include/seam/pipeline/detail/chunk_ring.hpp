@@ -55,6 +55,8 @@ class chunk_ring {
     return filled_ - number;
   }
 
+  [[nodiscard]] std::size_t filled() const noexcept { return filled_; }
+
   /// Both take the count since the start.
   void note_filled(std::size_t chunks) {
     change([&] { filled_ = chunks; });

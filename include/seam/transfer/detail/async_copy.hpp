@@ -122,6 +122,17 @@ std::shared_ptr<copy_job> engine_job_for(const device_part<D>& device, const Oth
   return job;
 }
 
+/// An entered job that only waits for the work that is on the queue now.
+template <driver D>
+std::shared_ptr<copy_job> job_behind_queue(domain<D>& owner) {
+  const auto job = make_job<copy_job>();
+  job->kept_memory.push_back(owner.shared_from_this());
+  job->follow(owner.line, owner.line.now());
+  copies().enter(*job);
+  copies().release(*job);
+  return job;
+}
+
 /// Enqueues a copy that stays on the device, unless this thread would have to wait for an earlier
 /// copy first. The job that it returns only waits for the queue.
 template <driver From, driver To>
@@ -134,14 +145,8 @@ std::shared_ptr<copy_job> try_to_enqueue(const device_part<From>& from, const de
   };
   const bool lent = from.range.lent || to.range.lent;
   if (!lent && (!queue_follows(from, false) || !queue_follows(to, true))) return nullptr;
-  const auto job = make_job<copy_job>();
-  domain<To>& owner = to.range.target->owner;
-  job->kept_memory.push_back(owner.shared_from_this());
   run_copy(from, to, where);
-  job->follow(owner.line, owner.line.now());
-  copies().enter(*job);
-  copies().release(*job);
-  return job;
+  return job_behind_queue(to.range.target->owner);
 }
 
 /// Enters the job under the locks of both blocks, so that no guard slips in between the check for
