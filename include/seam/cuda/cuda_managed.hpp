@@ -68,7 +68,7 @@ class cuda_managed_driver : public stream_driver<cuda_api> {
   }
 
   void to_device(memory& of, const handover& change) const {
-    if (worth_prefetching(change) && !is_capturing(queue()))
+    if (worth_prefetching(change) && !change.aside && !is_capturing(queue()))
       prefetch(of, change, place().device, queue());
   }
 

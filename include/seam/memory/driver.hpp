@@ -64,6 +64,7 @@ struct handover {
   bool direct = false;                           ///< The user asked for an uncached mapping.
   bool whole = false;         ///< A whole container is lent: its spare capacity is off limits too.
   bool linked = false;        ///< `lend_all`: kernels may follow pointers between the blocks.
+  bool aside = false;         ///< A thread of the library maps: best leave the queue alone.
   std::byte* host = nullptr;  ///< For `to_device`: the host's address of this range.
   source_site where{};        ///< Where the guard was taken.
 };

@@ -43,6 +43,11 @@ class claim_table {
       waits = true;
     });
     if (waits) return std::nullopt;
+    return pending_work(wanted, splittable);
+  }
+
+  /// The same, whatever claims are held.
+  [[nodiscard]] ticket pending_work(const claim& wanted, bool splittable) const noexcept {
     ticket work = busy_until_;
     for (const entry* other = pending_; other != nullptr; other = other->next) {
       if (wanted.conflicts_with(*other, splittable)) work = std::max(work, other->work);

@@ -189,7 +189,7 @@ class replicating_driver : public stream_driver<Api> {
     const auto inside = this->enter();
     Api::copy(target, change.host, change.bytes, this->private_queue());
     fence sent = this->record_on(this->private_queue());
-    if (this->is_capturing(this->queue())) {
+    if (change.aside || this->is_capturing(this->queue())) {
       sent.wait();
     } else {
       this->join(sent.event());

@@ -25,6 +25,7 @@ namespace seam::detail {
 template <class T, backend B>
 class slot_transfer final : public tile_job, public transfer_for<driver_of<B>> {
   using base = transfer_for<driver_of<B>>;
+  using traits = driver_traits<driver_of<B>>;
 
  public:
   slot_transfer(tile_cache& cache, const slot_storage<T, B>& slot_memory) noexcept
@@ -50,7 +51,33 @@ class slot_transfer final : public tile_job, public transfer_for<driver_of<B>> {
     set(array.access, false);
   }
 
-  void guard_ended() noexcept override { cache_.release_entry(*this, false, false); }
+  void guard_ended() noexcept override {
+    // A request that is held back will follow the last unmap of any slot of this buffer.
+    if constexpr (!traits::synchronous) {
+      auto& target = *internals::of(slots_[slot].memory).target;
+      failure_of([&] {
+        const block_lock lock{target.mutex};
+        target.owner.line.mark(target.written_back);
+      });
+    }
+    cache_.release_entry(*this, false, false);
+  }
+
+  void record_fences([[maybe_unused]] bool held_back) override {
+    if constexpr (!traits::synchronous) {
+      requester_ = std::this_thread::get_id();
+      // Such a copy blocks, so the engine must not take it for one that is only enqueued.
+      aside_ = held_back && std::exchange(this->stays_on_device_, false);
+      if (aside_) this->array_.on_device.fence(this->array_.object);
+      if (held_back) return slots_.policy().fence_loans();  // It may not have its slot yet.
+      if (this->stays_on_device()) return;
+      const auto part = image();
+      const claim wanted{part.change(mode(), {}), side::device, cause()};
+      const block_lock lock{part.target->mutex};
+      part.target->owner.line.mark(
+          part.target->claims.pending_work(wanted, driver_of<B>::splittable));
+    }
+  }
 
   void close_slot() noexcept { claim_.release(lent_early); }
 
@@ -73,7 +100,7 @@ class slot_transfer final : public tile_job, public transfer_for<driver_of<B>> {
 
   [[nodiscard]] bool reaches_array() const noexcept {
     bool reaches = false;
-    if constexpr (driver_traits<driver_of<B>>::copies_boxes) {
+    if constexpr (traits::copies_boxes) {
       // The request has no slot yet, but all are alike. If the driver cannot say, the host can
       // copy.
       const auto any_slot = internals::of(slots_[0].memory);
@@ -86,7 +113,8 @@ class slot_transfer final : public tile_job, public transfer_for<driver_of<B>> {
     return reaches;
   }
 
-  /// Enqueues the copy on the slots' queue, where later guards of both sides follow it.
+  /// Enqueues the copy on the slots' queue, where later guards of both sides follow it. One that
+  /// was held back may be on another thread than the user's, so it runs beside that queue instead.
   void copy_on_device() {
     std::vector<box_copy> boxes;
     bool constant = false;
@@ -100,22 +128,37 @@ class slot_transfer final : public tile_job, public transfer_for<driver_of<B>> {
       const std::size_t last_plane = box.array_offset + (stack.count - 1) * stack.array_pitch;
       end = std::max(end, last_plane + (box.rows - 1) * box.array_pitch + box.row_bytes);
     });
-    const auto part = image();
-    driver_traits<driver_of<B>>::check_queue(part.target->owner.driver);
-    if (constant) naming_the_tile([&] { fill_bytes(part, {this->constant_, sizeof(T)}, {}); });
+    auto part = image();
+    guard held_aside;
+    if (aside_) {
+      held_aside = naming_the_tile([&] { return claim_aside(part, mode(), cause()); });
+      part.already_claimed = true;
+    } else {
+      traits::check_queue(part.target->owner.driver);
+    }
+    if (constant) naming_the_tile([&] { fill_with_constant(part); });
     auto held = naming_the_tile([&] { return copy_claim{part, mode(), claim_kind::copy}; });
     auto enqueue = [&] {
       const auto in_slot = copy_end_of(part);
-      const auto in_array = *array_end();
-      held.enqueued();
+      auto in_array = *array_end();
+      if constexpr (requires { in_array.aside; }) in_array.aside = aside_;
+      if (!aside_) held.enqueued();
       this->is_pull() ? root_of(part).copy_boxes(in_slot, in_array, boxes)
                       : root_of(part).copy_boxes(in_array, in_slot, boxes);
     };
     const access_mode access = this->is_pull() ? access_mode::read_only : access_mode::read_write;
     this->array_.on_device.claiming(
-        this->array_.object, {.offset = begin, .bytes = end - begin, .mode = access},
+        this->array_.object, {.offset = begin, .bytes = end - begin, .mode = access}, aside_,
         [](void* call) { (*static_cast<decltype(enqueue)*>(call))(); }, &enqueue);
     held.finish();
+  }
+
+  void fill_with_constant(const region<driver_of<B>>& part) const {
+    const std::span constant{this->constant_, sizeof(T)};
+    if (!aside_) return fill_bytes(part, constant, {});
+    std::vector<std::byte> filled(part.bytes);
+    repeat_pattern(filled, constant);
+    run_copy(host_part::of(filled), device_part<driver_of<B>>{part, {part.bytes, 1}}, {});
   }
 
   [[nodiscard]] std::size_t elements() const noexcept { return this->bytes() / sizeof(T); }
@@ -146,12 +189,12 @@ class slot_transfer final : public tile_job, public transfer_for<driver_of<B>> {
   }
 
   void copy_here() {
-    if constexpr (driver_traits<driver_of<B>>::copies_boxes) {
-      if (this->stays_on_device()) return copy_on_device();
+    if constexpr (traits::copies_boxes) {
+      if (this->stays_on_device() || aside_) return copy_on_device();
     }
     const auto part = image();
 
-    if constexpr (driver_traits<driver_of<B>>::transparent) {
+    if constexpr (traits::transparent) {
       // A guard keeps its tile's slot, so one that is being filled has none.
       if (this->is_pull() && !slots_.borrowed()) {
         std::byte* const start =
@@ -163,8 +206,9 @@ class slot_transfer final : public tile_job, public transfer_for<driver_of<B>> {
         return this->gather(0, {start, part.bytes});
       }
     }
-    auto mapped = naming_the_tile(
-        [&] { return *begin_map(*part.target, part.change(mode(), {}), true, cause()); });
+    handover change = part.change(mode(), {});
+    change.aside = requester_ != std::this_thread::get_id();
+    auto mapped = naming_the_tile([&] { return *begin_map(*part.target, change, true, cause()); });
     const std::span bytes{mapped.address, part.bytes};
     this->is_pull() ? this->gather(0, bytes) : this->scatter(0, bytes);
     mapped.claim.end();
@@ -213,6 +257,8 @@ class slot_transfer final : public tile_job, public transfer_for<driver_of<B>> {
   const slot_storage<T, B>& slots_;
   copy_claim<driver_of<B>> claim_;  // While an engine has the slot.
   array_bytes written_;             // By a push.
+  std::thread::id requester_;
+  bool aside_ = false;  // It stays on the device, and was held back.
 };
 
 }  // namespace seam::detail

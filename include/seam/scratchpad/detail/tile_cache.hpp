@@ -34,6 +34,7 @@ class tile_cache : public tile_dispatcher, public array_watch {
     if (!schedule_.jobs.has_spare()) reserve(schedule_.jobs.size() + 1);
     tile_job& entry = schedule_.pull(kind, index);
     if (kind == job_kind::pull) describe(entry);
+    record_fences(entry);
     ++owners_;
     return launch(lock, entry);
   }
@@ -46,6 +47,7 @@ class tile_cache : public tile_dispatcher, public array_watch {
     if (!schedule_.jobs.has_spare()) reserve(schedule_.jobs.size() + 1);
     tile_job& job = schedule_.push(kind, entry);
     describe(job);
+    record_fences(job);
     if (kind == job_kind::write_back) ++owners_;
     return launch(lock, job);
   }
@@ -57,6 +59,7 @@ class tile_cache : public tile_dispatcher, public array_watch {
     if (entry.over()) {
       describe(entry);
       schedule_.fetch(entry);
+      record_fences(entry);
     }
     if (!wait(lock, entry)) throw_deadlock(entry);
     if (entry.failure) {

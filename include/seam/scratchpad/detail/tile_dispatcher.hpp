@@ -92,6 +92,13 @@ class tile_dispatcher {
     if (!job.excused) report_lost_read(job.index, job.failure);
   }
 
+  /// For a new request, before the lock is released. `submit` passes a failure on.
+  static void record_fences(tile_job& job) noexcept {
+    if (job.over() || job.kind == job_kind::blank_pull) return;
+    const bool held_back = job.blocker != nullptr || job.predecessor != nullptr;
+    job.failure = failure_of([&] { job.record_fences(held_back); });
+  }
+
   /// The caller's hold keeps `job` alive, so the usual request takes the lock only once.
   tile_job& launch(std::unique_lock<std::mutex>& lock, tile_job& job) noexcept {
     if (!schedule_.ready.remove(job)) return job;
@@ -103,6 +110,7 @@ class tile_dispatcher {
 
   void submit(tile_job& job) noexcept {
     try {
+      if (job.failure) std::rethrow_exception(job.failure);
       engine_submit(job);
       job.accepted.store(true);
       if (sleepers_ == 0 || job.over()) return;

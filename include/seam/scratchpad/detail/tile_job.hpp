@@ -67,6 +67,10 @@ struct tile_job : guard_owner {
   tile_job& operator=(const tile_job&) = delete;
   virtual ~tile_job() = default;
 
+  /// Records the fences that another thread would need to carry the job out, since only the user's
+  /// thread may enqueue on the user's queue. A job that is `held_back` is submitted by any thread.
+  virtual void record_fences(bool held_back) = 0;
+
   [[nodiscard]] bool is_entry() const noexcept { return kind <= job_kind::blank_pull; }
   [[nodiscard]] bool over() const noexcept {
     return phase.load(std::memory_order_acquire) >= job_phase::succeeded;

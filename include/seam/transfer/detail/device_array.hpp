@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <span>
 #include <type_traits>
+#include <utility>
 #include <vector>
 
 #include <seam/memory/detail/copy_claim.hpp>
@@ -24,29 +25,47 @@ struct device_array {
   const void* api = nullptr;  ///< An `end_type`; null if the array is no such buffer.
   /// Writes the buffer's `copy_end` to `end`.
   void (*describe)(void* buffer, void* end) noexcept = nullptr;
-  /// Calls `enqueue(context)` under a claim on a range of the buffer.
-  void (*claiming)(void* buffer, const handover& range, void (*enqueue)(void*),
+  /// Calls `enqueue(context)` under a claim on a range of the buffer. For a copy that is made
+  /// `aside`, it first waits for the earlier work on that range.
+  void (*claiming)(void* buffer, const handover& range, bool aside, void (*enqueue)(void*),
                    void* context) = nullptr;
+  /// Records a fence behind the work on the buffer's queue.
+  void (*fence)(void* buffer) = nullptr;
 };
+
+/// Claims a region for a copy that leaves its queue alone, and waits for the earlier work on it.
+template <driver D>
+guard claim_aside(const region<D>& part, access_mode mode, claim_kind kind) {
+  buffer_loan held =
+      begin_buffer_loan(*part.target, part.change(mode, {}), kind, finished_claim<D>, false);
+  part.target->owner.line.wait(held.after);
+  return std::move(held.claim);
+}
 
 template <class Buffer>
 device_array device_array_of() noexcept {
   using D = driver_of<typename Buffer::backend_type>;
   if constexpr (driver_traits<D>::copies_boxes) {
     using end_t = decltype(copy_end_of(region<D>{}));
-    return {&end_type<end_t>,
-            [](void* buffer, void* end) noexcept {
-              *static_cast<end_t*>(end) = copy_end_of(internals::of(*static_cast<Buffer*>(buffer)));
-            },
-            [](void* buffer, const handover& range, void (*enqueue)(void*), void* context) {
-              const region<D> whole = internals::of(*static_cast<Buffer*>(buffer));
-              driver_traits<D>::check_queue(whole.target->owner.driver);
-              copy_claim<D> held{whole.template part<std::byte>(range.offset, range.bytes),
-                                 range.mode, claim_kind::source};
-              held.enqueued();
-              enqueue(context);
-              held.finish();
-            }};
+    return {
+        &end_type<end_t>,
+        [](void* buffer, void* end) noexcept {
+          *static_cast<end_t*>(end) = copy_end_of(internals::of(*static_cast<Buffer*>(buffer)));
+        },
+        [](void* buffer, const handover& range, bool aside, void (*enqueue)(void*), void* context) {
+          const region<D> whole = internals::of(*static_cast<Buffer*>(buffer));
+          const region<D> part = whole.template part<std::byte>(range.offset, range.bytes);
+          if (aside) {
+            const guard held = claim_aside(part, range.mode, claim_kind::source);
+            return enqueue(context);
+          }
+          driver_traits<D>::check_queue(whole.target->owner.driver);
+          copy_claim<D> held{part, range.mode, claim_kind::source};
+          held.enqueued();
+          enqueue(context);
+          held.finish();
+        },
+        [](void* buffer) { static_cast<Buffer*>(buffer)->policy().fence_loans(); }};
   } else {
     return {};
   }
