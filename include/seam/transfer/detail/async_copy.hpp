@@ -112,8 +112,7 @@ template <staged_driver D, transfer_end Other>
 std::shared_ptr<copy_job> engine_job_for(const device_part<D>& device, const Other& other,
                                          bool upload) {
   const std::optional<host_part> host = as_host_part(other);
-  // A file takes one writer at a time, so in the engine's ring it would hold up all the others.
-  if (!host || (!upload && host->side.host == nullptr && !device.range.lent)) return nullptr;
+  if (!host || (holds_up_ring(*host, upload) && !device.range.lent)) return nullptr;
   const auto engine =
       std::make_shared<default_engine_of<D>>(root_of(device.range).default_engine());
   const auto job = make_job<engine_job<D>>(*engine, device, *host, upload);

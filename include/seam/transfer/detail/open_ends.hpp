@@ -28,6 +28,12 @@ std::optional<host_part> as_host_part([[maybe_unused]] const device_part<D>& par
   }
 }
 
+/// A file takes one writer at a time, so in an engine's ring a download into one would hold up all
+/// that follow it. An asynchronous one therefore gets a worker and a bounce buffer of its own.
+inline bool holds_up_ring(const host_part& host, bool upload) noexcept {
+  return !upload && host.side.host == nullptr;
+}
+
 /// What an end uses, from its first byte to its last.
 inline array_bytes bytes_of_end(const host_part& part) noexcept {
   const array_bytes all = part.side.all_bytes();
@@ -80,7 +86,9 @@ class open_end<device_part<D>> {
   bool exchange(std::size_t first, const host_part& other) {
     const std::span<std::byte> memory = other.memory();
     const bool one_run = !memory.empty() && part_.shape.dense();
-    if ((!one_run || part_.range.already_claimed) && by_engine(first, other)) return true;
+    const bool asynchronous = part_.range.already_claimed;
+    if (asynchronous && holds_up_ring(other, mode_ != access_mode::read_only)) return false;
+    if ((!one_run || asynchronous) && by_engine(first, other)) return true;
     if (memory.empty()) return false;
     part_.shape.for_each_box(first, memory.size(), [&](const strided_box& box) {
       for (std::size_t row = 0; row < box.rows; ++row) {
