@@ -58,6 +58,43 @@ TEST_CASE("a capture records nothing of a pending copy of a box", "[queue]") {
   CHECK(contents(other) == std::vector<int>(256, 3));
 }
 
+struct staged_source : memory_source {
+  using memory_source::memory_source;
+  [[maybe_unused]] static constexpr bool self_contained = true;
+};
+
+TEST_CASE("a self-contained source is staged as a file is", "[queue]") {
+  const cuda_device_rig rig;
+  const auto staged = [&] { return default_engine(rig.policy).status().staged; };
+  staged_source source{counting(side * side)};
+  staged_source target{std::vector<int>(source.size())};
+  ints data{source.size(), rig.policy};
+  const std::size_t before = staged();
+
+  SECTION("by a copy") {
+    const auto load = copy_async(source, data);
+    seam::copy(data, target);
+    CHECK(staged() == before + 2);
+    CHECK_THAT(difference(target.values(), source.values()), Equals(""));
+  }
+  SECTION("by a pipeline") {
+    const tiling<2> tiles{{side, side}, {side / 2, side}};
+    for_each_tile(rig.policy, tile_input{source, tiles}, tile_output{target, tiles},
+                  [](auto& in, auto& out) {
+                    const auto from = lend(in, read_only);
+                    const auto to = lend(out, overwrite);
+                    seam::copy(from, to);
+                  });
+    CHECK(staged() == before + 4);
+    CHECK_THAT(difference(target.values(), source.values()), Equals(""));
+  }
+  SECTION("and its failure keeps a kernel from running") {
+    staged_source broken{source.values(), true};
+    const auto load = copy_async(broken, data);
+    CHECK_THROWS_WITH(lend(data, read_only), "an injected failure");
+  }
+}
+
 TEST_CASE("wait after ready does not wait for the device", "[queue]") {
   // Under this adaptor no temporary memory is cached, so a copy that took some must free it.
   const adapted<cuda_device_rig, tracked> rig;

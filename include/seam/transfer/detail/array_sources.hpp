@@ -96,6 +96,9 @@ concept file_source = requires(const S& source) {
   source.note_failure(true);
 };
 
+template <class S>
+concept self_contained_source = S::self_contained;
+
 /// A `box_source`, or a buffer as the source of tiles.
 template <class S>
 host_side side_of_source(S& source) noexcept {
@@ -116,8 +119,11 @@ host_side side_of_source(S& source) noexcept {
     made.locate = [](const void* object) noexcept {
       return static_cast<const S*>(object)->bytes_in_file();
     };
-  } else if constexpr (requires { source.single_threaded(); }) {
-    made.single_threaded = source.single_threaded();
+  } else {
+    if constexpr (requires { source.single_threaded(); }) {
+      made.single_threaded = source.single_threaded();
+    }
+    made.stageable = self_contained_source<S> && !made.single_threaded;
   }
   return made;
 }

@@ -54,7 +54,7 @@ inline void scatter_piece(const transfer& push, std::size_t offset,
   store_fence();
 }
 
-/// Gathers or scatters, and returns the failure, which only a file can have.
+/// Gathers or scatters, and returns the failure, which host memory cannot have.
 inline std::exception_ptr move_piece(const transfer& job, std::size_t offset,
                                      std::span<std::byte> piece) noexcept {
   const trace_range range{"copy piece", piece.size()};
