@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <optional>
 #include <span>
+#include <thread>
 #include <vector>
 
 #include <catch2/generators/catch_generators.hpp>
@@ -98,6 +99,23 @@ TEST_CASE("a loan meets a failed read, though another copy came in between", "[o
     CHECK_NOTHROW(load.wait());
   }
   CHECK_THAT(reported_errors::take(), Equals(""));
+}
+
+TEST_CASE("a copy over a failed one takes its failure, pending or not", "[order]") {
+  memory_source broken{counting(64), true};
+  const std::vector<int> input = counting(64);
+  ints data{64, host{}};
+  stall held{broken.hold()};
+  const auto load = copy_async(broken, data);
+  if (GENERATE(false, true)) {
+    held.end();
+    while (!load.ready()) std::this_thread::yield();
+  }
+  const auto over = copy_async(input, data);
+  held.end();
+  CHECK_THROWS_WITH(over.wait(), "an injected failure");
+  CHECK_NOTHROW(seam::copy(input, data));
+  CHECK_THROWS_WITH(load.wait(), "an injected failure");
 }
 
 TEST_CASE("checked lets a container be lent while a copy from it is pending", "[order]") {

@@ -1,6 +1,7 @@
 // What a pending copy costs, and what all the pending types have in common.
 #include <chrono>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "support/testing.hpp"
@@ -78,6 +79,32 @@ TEST_CASE("every pending type has valid, ready, wait and wait_for", "[pending]")
   CHECK(contents(map.get()) == counting(64, 1));
   CHECK(target.values() == std::vector<int>(64, 9));
   CHECK_FALSE(pending_copy{}.valid());
+}
+
+TEST_CASE("wait_all throws the first failure, and reports each other one", "[pending]") {
+  memory_source broken{counting(16), true};
+  std::vector<int> first(16);
+  std::vector<int> relayed(16);
+  std::vector<int> second(16);
+  const reported_errors reported;
+  const auto fails = copy_async(broken, first);
+  const auto fails_with_it = copy_async(first, relayed);
+  CHECK_THROWS_AS(wait_all(fails, fails_with_it), error);
+  CHECK(reported_errors::take().empty());
+
+  CHECK_THROWS_AS(wait_all(copy_async(broken, first), copy_async(broken, second)), error);
+  CHECK(reported_errors::take().find("an injected failure") != std::string::npos);
+}
+
+TEST_CASE("tracked counts a copy that needs no driver", "[pending]") {
+  const tracked policy{host{}};
+  buffer<int, tracked<host>> data{16, policy};
+  memory_source source{counting(16)};
+  seam::copy(source, data);
+  seam::copy(source, data);
+  copy_async(data, source).wait();
+  CHECK(policy.stats().bytes_to_device == 2 * data.size() * sizeof(int));
+  CHECK(policy.stats().bytes_to_host == data.size() * sizeof(int));
 }
 
 }  // namespace seam::test::transfers::pending

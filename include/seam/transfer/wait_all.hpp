@@ -3,6 +3,8 @@
 #include <exception>
 #include <iterator>
 
+#include <seam/memory/error_handler.hpp>
+
 namespace seam {
 namespace detail {
 
@@ -11,11 +13,9 @@ void wait_each(Group& group, std::exception_ptr& first_failure) {
   if constexpr (requires { std::begin(group); }) {
     for (auto& request : group) wait_each(request, first_failure);
   } else if (group.valid()) {
-    try {
-      group.wait();
-    } catch (...) {
-      if (!first_failure) first_failure = std::current_exception();
-    }
+    const std::exception_ptr failure = failure_of([&] { group.wait(); });
+    if (!first_failure) first_failure = failure;
+    if (failure && failure != first_failure) report(failure);
   }
 }
 
@@ -23,7 +23,7 @@ void wait_each(Group& group, std::exception_ptr& first_failure) {
 
 /// Waits for copies, maps, pulls and pushes, given one by one or as ranges. Empty ones are passed
 /// over, and the others stay valid.
-/// @throws the first failure, once all of them are over.
+/// @throws the first failure, once all of them are over. Any other goes to the error handler.
 template <class... Groups>
 void wait_all(Groups&&... groups) {
   std::exception_ptr first_failure;

@@ -45,9 +45,7 @@ class copy_schedule {
         const void* const block = use.shares_queue_with(other) ? use.block : nullptr;
         job.earlier_.push_back({other.job->shared_from_this(), other.written, block, &job});
         // Later work finds this job instead, so a chain of copies costs no more than its length.
-        if (job.is_followed && use.written && use.covers(other) && !is_done(*other.job)) {
-          replaced.push_back(&other);
-        }
+        if (job.is_followed && use.written && use.covers(other)) replaced.push_back(&other);
       });
     }
     for (byte_use* const each : replaced) index_.erase(*each);

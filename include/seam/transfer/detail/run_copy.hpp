@@ -37,10 +37,10 @@ void refuse_mismatch(const From& from, const To& to) {
                                                         written.begin - to.shape.begin())) {
       return;
     }
-    throw std::invalid_argument{"seam::copy was given overlapping ranges, " +
-                                std::to_string(to.shape.bytes()) + " bytes from byte " +
-                                std::to_string(read.begin) + " and from byte " +
-                                std::to_string(written.begin) + "; go through another buffer"};
+    const auto apart = std::max(read.begin, written.begin) - std::min(read.begin, written.begin);
+    throw std::invalid_argument{"seam::copy was given overlapping ranges of " +
+                                std::to_string(to.shape.bytes()) + " bytes, which begin " +
+                                std::to_string(apart) + " bytes apart; go through another buffer"};
   }
 }
 
@@ -53,18 +53,30 @@ void refuse_capture([[maybe_unused]] const End& end) {
   }
 }
 
+/// Lets an open end move all of the `other`, if the host can reach that. Should `other` be a
+/// policy's memory, its driver is told of a copy to the side `moves_to`.
+template <class Open, transfer_end Other>
+bool exchange_whole(Open& open, const Other& other, [[maybe_unused]] side moves_to) {
+  const std::optional<host_part> host = as_host_part(other);
+  if (!host || !open.exchange(0, *host)) return false;
+  if constexpr (is_on_device<Other>) {
+    auto& device = other.range.target->owner.driver;
+    using traits = driver_traits<std::remove_reference_t<decltype(device)>>;
+    traits::engine_copies(device, moves_to, other.shape.bytes());
+  }
+  return true;
+}
+
 /// Moves the bytes by way of the host: straight from one end into the other if that is possible,
 /// and otherwise a piece at a time through a bounce buffer.
 template <transfer_end From, transfer_end To>
 void move_through_host(const From& from, const To& to, open_end<From>& source,
                        open_end<To>& target) {
-  const auto moves_all = [](auto& open, const auto& other) {
-    const std::optional<host_part> host = as_host_part(other);
-    return host && open.exchange(0, *host);
-  };
+  const auto source_moves_all = [&] { return exchange_whole(source, to, side::device); };
+  const auto target_moves_all = [&] { return exchange_whole(target, from, side::host); };
   // A device's end goes first, because its driver or its engine must see the copy.
-  if (is_on_device<From> ? moves_all(source, to) || moves_all(target, from)
-                         : moves_all(target, from) || moves_all(source, to)) {
+  if (is_on_device<From> ? source_moves_all() || target_moves_all()
+                         : target_moves_all() || source_moves_all()) {
     return;
   }
   // A file is fastest with pieces that stay in the cache, and a device with long ones.
