@@ -29,7 +29,7 @@ TEST_CASE("what a capture put off is freed by the end of the last policy", "[poo
     cuda_api::destroy_graph(cuda_api::end_capture(gpu.queue()));
   }
   CHECK(standin::live_handles() == before);
-  CHECK(reported_errors::take() == "");
+  CHECK(reported_errors::take().empty());
 }
 #endif
 

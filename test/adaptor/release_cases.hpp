@@ -40,7 +40,7 @@ void during_a_capture(Rig& rig, Release release) {
   }
   CHECK(contents(data) == raised(std::vector<int>(256), 0, 2, -1));
   rig.policy.finish();
-  CHECK(reported_errors::take() == "");
+  CHECK(reported_errors::take().empty());
 }
 
 /// A buffer with work that no fence follows.

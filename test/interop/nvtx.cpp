@@ -40,7 +40,8 @@ TEST_CASE("guards are ranges, with their bytes and their waits") {
 }
 
 TEST_CASE("copies are ranges, and so are their pieces") {
-  const auto gpu = open_or_skip<cuda_device>("cuda_device");
+  // Staged even though it is the first copy.
+  const auto gpu = open_or_skip<cuda_device>("cuda_device", {.staging = {.stage_from = 1 << 20}});
   buffer<char, cuda_device> data{4 << 20, gpu};
   std::vector<char> values(data.size());
   take_ranges();

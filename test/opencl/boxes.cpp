@@ -84,7 +84,6 @@ TEST_CASE("boxes of one SVM block that share no element are copied", "[cl_svm]")
 TEST_CASE("boxes that overlap in a cl::Buffer that two policies adopted are refused",
           "[cl_buffer]") {
   const opencl_queue on;
-  if (on.site.simulated) SKIP("Oclgrind does not check rectangles for overlap");
   const cl::Buffer memory{on.site.context, CL_MEM_READ_WRITE, 64 * sizeof(int)};
   auto one = adopt<int>(memory, cl_buffer{on.queue});
   auto other = adopt<int>(memory, cl_buffer{on.queue});

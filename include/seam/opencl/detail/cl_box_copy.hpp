@@ -60,9 +60,14 @@ inline bool cl_ends_whole(cl_mem buffer, const box_place& side, const box_copy& 
   return side.offset / pitch + (one_plane ? box.rows : box.planes) <= bytes / pitch;
 }
 
-/// Whether the two sides of `box` have a byte in common. `to` and `from` are one buffer, or
-/// sub-buffers of one.
+/// Whether the two sides of `box` have a byte in common, as they may if two policies have adopted
+/// one buffer. NVIDIA's runtime makes no such check for a rectangle.
 inline bool cl_sides_overlap(cl_mem to, cl_mem from, const box_copy& box) {
+  const auto whole = [](cl_mem buffer) {
+    auto* const parent = cl_memory_property<cl_mem>(buffer, CL_MEM_ASSOCIATED_MEMOBJECT);
+    return parent != nullptr ? parent : buffer;
+  };
+  if (whole(to) != whole(from)) return false;
   const auto to_base = cl_memory_property<std::size_t>(to, CL_MEM_OFFSET);
   const auto from_base = cl_memory_property<std::size_t>(from, CL_MEM_OFFSET);
   const auto row = [&](std::size_t index) { return box.moved(index / box.rows, index % box.rows); };
@@ -93,10 +98,7 @@ inline bool cl_try_rectangle(cl_command_queue queue, cl_mem to, cl_mem from, con
   const cl_int code = clEnqueueCopyBufferRect(
       queue, from, to, origin(box.from).data(), origin(box.to).data(), size, box.from.row_pitch,
       plane_pitch(box.from), box.to.row_pitch, plane_pitch(box.to), 0, nullptr, nullptr);
-  if (code == CL_MEM_COPY_OVERLAP) {
-    require(!cl_sides_overlap(to, from, box), cl_overlap_message);
-    return false;
-  }
+  if (code == CL_MEM_COPY_OVERLAP) return false;
   cl_check(code, "clEnqueueCopyBufferRect");
   return true;
 }
@@ -152,7 +154,10 @@ inline void cl_copy_boxes(cl_command_queue queue, const cl_copy_end& to, const c
   for (box_copy each : boxes) {
     each.to.offset += to.offset;
     each.from.offset += from.offset;
-    cl_copy_box(queue, target(), one_block ? target() : source(), each);
+    auto* const read = one_block ? target() : source();
+    require(each.rows * each.planes == 1 || !cl_sides_overlap(target(), read, each),
+            cl_overlap_message);
+    cl_copy_box(queue, target(), read, each);
   }
 }
 
