@@ -47,6 +47,7 @@ void fill_pool(benchmark::State& state, Open open, Allocate allocate, Memory mem
     state.PauseTiming();
     using range = std::span<std::byte>;
     std::vector<range> all;
+    all.reserve(live.size());
     for (std::optional<block>& each : live) all.push_back(memory_of(*each));
     if (!std::ranges::equal(all, sizes, {}, &range::size)) state.SkipWithError("a wrong size");
     std::ranges::sort(all, {}, &range::data);

@@ -181,6 +181,7 @@ TEST_CASE("pads come and go while other threads write their array", "[scratchpad
   std::vector<int> array(40);
   std::array<int, 4> wrong{};
   std::vector<std::thread> threads;
+  threads.reserve(wrong.size());
   for (std::size_t own = 0; own < 4; ++own) {
     threads.emplace_back([&, own] {
       buffer<int, host> values{10, host{}};
