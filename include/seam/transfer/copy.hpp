@@ -26,11 +26,11 @@ concept copy_end = detail::copy_operand<R>;
 /// @throws error; what a `box_source` throws; the failure of an earlier copy into either end.
 template <copy_end From, copy_end To>
 void copy(From&& from, To&& to, source_site where = source_site::here()) try {
-  if (!detail::check_operands(from, to, where)) return;
+  if (!detail::check_operands(from, to)) return;
   const auto source = detail::end_of(from);
   const auto target = detail::end_of(to);
   const detail::trace_range range{"copy", target.shape.bytes()};
-  detail::refuse_mismatch(source, target);
+  detail::refuse_mismatch(source, target, where);
   detail::run_copy(source, target, where);
 } catch (...) {
   detail::interrupt_target(to);

@@ -75,12 +75,12 @@ auto& lasting(R&& operand, [[maybe_unused]] kept_objects& kept) {
 template <copy_end From, copy_end To>
 [[nodiscard]] pending_copy copy_async(From&& from, To&& to,
                                       source_site where = source_site::here()) try {
-  if (!detail::check_operands(from, to, where)) return {};
+  if (!detail::check_operands(from, to)) return {};
   detail::kept_objects kept;
   const auto source = detail::end_of(detail::lasting(std::forward<From>(from), kept));
   const auto target = detail::end_of(detail::lasting(std::forward<To>(to), kept));
   const detail::trace_range range{"copy_async", target.shape.bytes()};
-  detail::refuse_mismatch(source, target);
+  detail::refuse_mismatch(source, target, where);
   return detail::internals::make<pending_copy>(
       detail::start_copy(source, target, std::move(kept), where));
 } catch (...) {

@@ -134,7 +134,13 @@ class transfer {
   friend transfer_queue;
   friend detail::internals;
 
-  [[nodiscard]] const detail::device_runs& internal() const noexcept { return device_runs_; }
+  struct parts {
+    const detail::host_side& array;
+    const detail::box_shape* runs;
+    const detail::device_runs& on_device;
+  };
+
+  [[nodiscard]] parts internal() const noexcept { return {array_, runs_, device_runs_}; }
 
   template <class Visit>
   void for_each_box_in(std::size_t offset, std::size_t count, Visit visit) const {

@@ -53,7 +53,7 @@ class engine_job final : public copy_job {
         upload_{upload} {
     runner = run_by::engine;
     // Reading a file may fail, and the queue's work must not then run on whatever is there.
-    if (!upload || host.side.host != nullptr) orderable_on = part.range.target;
+    if (!upload || !host.side.may_fail()) orderable_on = part.range.target;
   }
 
   [[nodiscard]] bool possible() const noexcept { return transfer_.possible(); }

@@ -1,15 +1,24 @@
 #pragma once
 
 #include <cstddef>
+#include <memory>
 #include <span>
 #include <type_traits>
 
 #include <seam/memory/detail/array_bytes.hpp>
+#include <seam/memory/driver.hpp>
 #include <seam/shape/detail/box_shape.hpp>
 #include <seam/shape/strided_box.hpp>
 #include <seam/transfer/detail/device_array.hpp>
 
 namespace seam::detail {
+
+/// A policy's allocation whose home is the host, whatever the policy.
+struct lendable_memory {
+  void* block = nullptr;
+  /// @throws coherence_error if a loan has some of those bytes.
+  void (*refuse_if_lent)(void* block, const array_bytes&, access_mode, source_site) = nullptr;
+};
 
 /// An array as the host reaches it, for copies and for tiles: through its address, or through calls
 /// that read and write boxes of it. Memory, a file and a user's source are all this one type.
@@ -27,6 +36,15 @@ struct host_side {
   device_array on_device{};
   bool stageable = false;  // `read` and `write` make no driver call, and wait for no other copy.
   bool single_threaded = false;  // seam's own threads must not call them.
+  bool only_memory = false;      // They touch nothing but memory, so any number may run at once.
+  bool never_throws = false;     // Nor can they fail.
+  /// The calls convert or reorder the elements, so their offsets say nothing of where bytes lie.
+  bool transforms = false;
+  lendable_memory container{};     // If the bytes are a container's, which may be lent.
+  std::shared_ptr<void> keeper{};  // Owns `object`, if seam has made that.
+
+  [[nodiscard]] bool in_memory() const noexcept { return host != nullptr || only_memory; }
+  [[nodiscard]] bool may_fail() const noexcept { return host == nullptr && !never_throws; }
 
   [[nodiscard]] array_bytes all_bytes() const noexcept {
     if (locate != nullptr) return locate(object);

@@ -31,12 +31,13 @@ std::optional<host_part> as_host_part([[maybe_unused]] const device_part<D>& par
 /// A file takes one writer at a time, so in an engine's ring a download into one would hold up all
 /// that follow it. An asynchronous one therefore gets a worker and a bounce buffer of its own.
 inline bool holds_up_ring(const host_part& host, bool upload) noexcept {
-  return !upload && host.side.host == nullptr;
+  return !upload && !host.side.in_memory();
 }
 
 /// What an end uses, from its first byte to its last.
 inline array_bytes bytes_of_end(const host_part& part) noexcept {
   const array_bytes all = part.side.all_bytes();
+  if (part.side.transforms) return all;
   return {all.id, all.begin + part.shape.begin(), all.begin + part.shape.end()};
 }
 

@@ -35,17 +35,22 @@ concept device_elements = device_range<R> || is_box_slice<std::remove_cvref_t<R>
 template <class R>
 concept box_of_source = box_source<typename std::remove_cvref_t<R>::source_type>;
 
+/// A view of another end, such as `indexed` and `converted` make. It has a `size`, an
+/// `element_type`, and for `internals` an `internal()` that returns the end that it stands for.
+template <class R>
+concept derived_end = std::remove_cvref_t<R>::is_derived_end;
+
 template <class R>
 concept copy_operand =
     device_elements<R> || host_range<R> || is_strided_view<std::remove_cvref_t<R>> ||
-    box_source<std::remove_reference_t<R>> || box_of_source<R>;
+    box_source<std::remove_reference_t<R>> || box_of_source<R> || derived_end<R>;
 
 template <class R>
 auto operand_element() {
   if constexpr (device_range<R>) {
     // A buffer's constness is its elements'; that of a span or a slice is not.
     return std::type_identity<typename decltype(std::declval<R&>().slice(0, 0))::element_type>{};
-  } else if constexpr (device_elements<R> || box_of_source<R>) {
+  } else if constexpr (device_elements<R> || box_of_source<R> || derived_end<R>) {
     return std::type_identity<typename std::remove_cvref_t<R>::element_type>{};
   } else {
     return std::type_identity<source_element_t<R>>{};
@@ -55,6 +60,24 @@ auto operand_element() {
 template <class R>
 using operand_element_t = typename decltype(operand_element<R>())::type;
 
+/// The allocation that holds a container's elements.
+template <lendable R>
+lendable_memory container_of(R& container) {
+  using D = driver_of<std::remove_cvref_t<decltype(policy_of(container))>>;
+  const auto& policy = policy_of(container);
+  // A short string keeps its elements in itself.
+  if (std::size(container) == 0 || !policy.find(std::data(container))) return {};
+  const auto refuse = [](void* erased, const array_bytes& bytes, access_mode mode,
+                         source_site where) {
+    block<D>& target = *static_cast<block<D>*>(erased);
+    const region<D> part{&target, static_cast<std::size_t>(bytes.begin - address_of(target.host)),
+                         static_cast<std::size_t>(bytes.end - bytes.begin)};
+    const block_lock lock{target.mutex};
+    work_before(target, {part.change(mode, where), side::host, claim_kind::host_copy});
+  };
+  return {locate(internals::of(policy), std::as_bytes(as_span(container))).target, refuse};
+}
+
 /// The operand without its element type. A host side refers to it.
 template <copy_operand R>
 auto end_of(R& operand) {
@@ -62,11 +85,12 @@ auto end_of(R& operand) {
   if constexpr (device_range<R>) {
     return device_part<driver_of<typename R::backend_type>>{internals::of(operand),
                                                             {operand.size(), element}};
-  } else if constexpr (device_elements<R>) {
+  } else if constexpr (device_elements<R> || derived_end<R>) {
     return internals::of(operand);
   } else if constexpr (host_range<R>) {
     host_part all = host_part::of(std::as_bytes(as_span(operand)));
     all.shape = {std::size(operand), element};
+    if constexpr (lendable<R>) all.side.container = container_of(operand);
     return all;
   } else if constexpr (is_strided_view<std::remove_const_t<R>>) {
     return host_part{side_of_view(operand), {operand.extents(), operand.byte_strides()}};
@@ -78,23 +102,10 @@ auto end_of(R& operand) {
   }
 }
 
-/// @throws coherence_error if the operand is a container of a policy, and a loan has its elements.
-template <class R>
-void refuse_if_lent([[maybe_unused]] R& operand, [[maybe_unused]] access_mode mode,
-                    [[maybe_unused]] source_site where) {
-  if constexpr (host_range<R> && lendable<R>) {
-    const auto& policy = policy_of(operand);
-    if (!policy.find(std::data(operand))) return;  // A short string keeps its elements in itself.
-    const auto part = locate(internals::of(policy), std::as_bytes(as_span(operand)));
-    const block_lock lock{part.target->mutex};
-    work_before(*part.target, {part.change(mode, where), side::host, claim_kind::host_copy});
-  }
-}
-
 /// Returns whether there is anything to copy.
-/// @throws std::invalid_argument if the sizes differ; what `refuse_if_lent` throws.
+/// @throws std::invalid_argument if the sizes differ.
 template <class From, class To>
-bool check_operands(From& from, To& to, source_site where) {
+bool check_operands(From& from, To& to) {
   using source_type = operand_element_t<From>;
   using target_type = operand_element_t<To>;
   static_assert(!std::is_const_v<target_type>, "seam: cannot copy into const or read_only data");
@@ -108,16 +119,13 @@ bool check_operands(From& from, To& to, source_site where) {
                                 " elements into " + std::to_string(count) +
                                 "; take a slice or a subspan of the longer side"};
   }
-  if (count == 0) return false;
-  refuse_if_lent(from, access_mode::read_only, where);
-  refuse_if_lent(to, access_mode::overwrite, where);
-  return true;
+  return count != 0;
 }
 
 /// A copy that throws leaves its target unfinished, even if the caller catches that.
 template <class To>
 void interrupt_target([[maybe_unused]] To& to) noexcept {
-  if constexpr (file_source<To> || box_of_source<To>) {
+  if constexpr (file_source<To> || box_of_source<To> || (derived_end<To> && !device_elements<To>)) {
     failure_of([&] { end_of(to).side.note_failure(false); });
   }
 }

@@ -26,15 +26,39 @@ inline constexpr bool is_on_device<device_part<D>> = true;
 template <class End>
 concept transfer_end = is_on_device<End> || std::is_same_v<End, host_part>;
 
+template <transfer_end End>
+bool transforms([[maybe_unused]] const End& end) noexcept {
+  if constexpr (is_on_device<End>) {
+    return false;
+  } else {
+    return end.side.transforms;
+  }
+}
+
+/// @throws coherence_error if the end lies in a container, and a loan has its elements.
+template <transfer_end End>
+void refuse_if_lent([[maybe_unused]] const End& end, [[maybe_unused]] access_mode mode,
+                    [[maybe_unused]] source_site where) {
+  if constexpr (!is_on_device<End>) {
+    const auto [block, refuse] = end.side.container;
+    if (block != nullptr) refuse(block, bytes_of_end(end), mode, where);
+  }
+}
+
 /// @throws std::invalid_argument if the ends have other shapes, or share a byte.
+/// @throws what `refuse_if_lent` throws.
 template <transfer_end From, transfer_end To>
-void refuse_mismatch(const From& from, const To& to) {
+void refuse_mismatch(const From& from, const To& to, source_site where) {
+  refuse_if_lent(from, access_mode::read_only, where);
+  refuse_if_lent(to, access_mode::overwrite, where);
   refuse_other_shape(from.shape, to.shape);
   if constexpr (is_on_device<From> == is_on_device<To>) {
     const array_bytes read = bytes_of_end(from);
     const array_bytes written = bytes_of_end(to);
-    if (!read.overlaps(written) || !from.shape.overlaps(read.begin - from.shape.begin(), to.shape,
-                                                        written.begin - to.shape.begin())) {
+    if (!read.overlaps(written)) return;
+    if (!transforms(from) && !transforms(to) &&
+        !from.shape.overlaps(read.begin - from.shape.begin(), to.shape,
+                             written.begin - to.shape.begin())) {
       return;
     }
     const auto apart = std::max(read.begin, written.begin) - std::min(read.begin, written.begin);

@@ -158,8 +158,8 @@ class staging_lane : public lane_windows<Link> {
       if (next.lane == nullptr) next.lane = this;  // It is read without the lock.
       next.device = device;
       next.offset = offset;
-      next.piece = plan_.piece_of(each, job.array().empty());
-      next.writes_file = job.array().empty() && !job.is_pull();
+      next.piece = plan_.piece_of(each, !internals::of(job).array.in_memory());
+      next.writes_file = !internals::of(job).array.in_memory() && !job.is_pull();
       next.is_small = is_small;
       next.last = &last;
       ring_.append(next, std::min(each, total - offset));

@@ -49,7 +49,7 @@ struct staging_part : ring_entry, link_callback {
     const transfer& copy = *job;
     link.follow(after);
     if (unfilled) link.call(*this);
-    if (const device_runs& runs = internals::of(copy); runs.shape != nullptr) {
+    if (const device_runs& runs = internals::of(copy).on_device; runs.shape != nullptr) {
       bytes != 0 ? enqueue_runs(link, runs, window, offset, bytes)
                  : enqueue_runs(link, runs, copy.array().data(), 0, copy.bytes());
     } else if (bytes != 0) {
