@@ -32,6 +32,9 @@
 #include <seam/scratchpad/slot_cache.hpp>
 #include <seam/transfer/copy.hpp>
 #include <seam/transfer/copy_async.hpp>
+#include <seam/transfer/copy_batch.hpp>
+#include <seam/transfer/indexed.hpp>
+#include <seam/transfer/route_of.hpp>
 #include <seam/transfer/thread_engine.hpp>
 #include <seam/transfer/wait_all.hpp>
 

@@ -30,7 +30,10 @@ seam_refuses(core.cpp ""
   share_const                "copy const data into a buffer"
   map_direct_elsewhere       "no matching (member )?function for call to .*map_direct"
   range_in_braces            "explicit constructor|cannot convert initializer list"
-  view_of_temporary          "deleted")
+  view_of_temporary          "deleted"
+  lend_blocks_of_plain       "only blocks of a named buffer"
+  blocks_of_temporary        "would outlive this temporary buffer"
+  fractional_indices         "no matching function for call to .*indexed")
 
 seam_refuses(hooks.cpp ""
   hook_with_more_arguments   "finish has the name of a hook"

@@ -55,6 +55,12 @@ void misuse([[maybe_unused]] ints& data, [[maybe_unused]] const ints& fixed,
   const auto mapped = data.map(read_only, {0, 3});
 #elif CASE == 21
   const strided_view<const int, 1> dangling{std::vector<int>(4), 4};
+#elif CASE == 22
+  const auto loan = lend(indexed(plain, plain), read_only);
+#elif CASE == 23
+  const auto dangling = indexed(ints{4, host{}}, plain);
+#elif CASE == 24
+  const auto fractional = indexed(plain, std::vector<float>(1));
 #endif
 }
 

@@ -4,7 +4,7 @@
 #include <fstream>
 #include <string>
 
-#include <seam/platform/cpu_quota.hpp>
+#include <seam/platform/control_groups.hpp>
 
 #include "support/temporary_folder.hpp"
 
@@ -46,6 +46,18 @@ TEST_CASE("a container with its own namespace finds its quota at the top", "[cpu
   const machine container{"0::/\n", unified};
   container.put("sys/fs/cgroup/cpu.max", "50000 100000\n");
   CHECK(container.quota() == 1);
+}
+
+TEST_CASE("the least memory limit counts, in either version", "[cpu]") {
+  const machine both{"3:memory:/job\n0::/a/b\n",
+                     std::string{unified} + "31 22 0:27 / /old rw - cgroup cgroup rw,memory\n"};
+  const auto limit = [&] { return seam::detail::memory_limit(both.folder.path("")); };
+  both.put("sys/fs/cgroup/a/b/memory.max", "max\n");
+  CHECK(limit() == seam::detail::no_quota);
+  both.put("sys/fs/cgroup/a/memory.max", "8589934592\n");
+  CHECK(limit() == 8589934592U);
+  both.put("old/job/memory.limit_in_bytes", "4096\n");
+  CHECK(limit() == 4096);
 }
 
 TEST_CASE("a mounted group's name may hold a backslash", "[cpu]") {

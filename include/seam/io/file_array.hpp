@@ -29,7 +29,7 @@ struct file_create_options {
   std::size_t offset = 0;
   /// Whether it may take the place of a file that exists.
   bool replace = false;
-  /// Any but the direct route.
+  /// `cached` or `sequential`.
   file_route route = file_route::cached;
 };
 
@@ -57,8 +57,9 @@ class file_box {
 };
 
 /// An array in a file, with the elements' own bytes: a source or a target of copies, scratchpads
-/// and pipelines. It is never mapped, so a failing or shrinking file gives an `error` that names
-/// the path and the offset. Copies and slices share the open file, and any thread may use them.
+/// and pipelines. The CPU never touches a mapping of it, so a failing or shrinking file gives an
+/// `error` that names the path and the offset. Copies and slices share the open file, and any
+/// thread may use them.
 template <class T>
 class file_array {
   static_assert(std::is_trivially_copyable_v<T>,
@@ -70,7 +71,7 @@ class file_array {
   /// `count` elements from byte `offset` of a file that exists.
   /// @throws error if it cannot be opened, is not a regular file, or is too short.
   /// @throws unsupported if its file system has no direct route.
-  /// @throws std::invalid_argument for the direct route unless `T` is const.
+  /// @throws std::invalid_argument for the direct or the mapped route unless `T` is const.
   /// @throws std::bad_array_new_length
   file_array(const std::string& path, size_arg offset, size_arg count,
              file_route route = file_route::cached)
@@ -95,7 +96,7 @@ class file_array {
   /// system can do that. It is a `file_draft`: it appears under its name at `close()`, or when its
   /// last handle ends normally. Until then a file of that name stays as it is.
   /// @throws error as `file_draft` does, or if it cannot be that long; nothing has then changed.
-  /// @throws std::invalid_argument for the direct route.
+  /// @throws std::invalid_argument for the direct or the mapped route.
   /// @throws std::bad_array_new_length
   [[nodiscard]] static file_array create(const std::string& path, size_arg count,
                                          const file_create_options& options = {})
@@ -208,6 +209,10 @@ class file_array {
     return detail::file_bytes(file_->facts(), offset_, offset_ + size_bytes());
   }
 
+  [[nodiscard]] const detail::page_source* pages() const noexcept {
+    return route() == file_route::mapped ? &page_calls : nullptr;
+  }
+
   void note_failure(bool spoiled) const noexcept {
     (spoiled ? file_->progress().write_failed : file_->progress().interrupted) = true;
   }
@@ -215,6 +220,18 @@ class file_array {
 
  private:
   friend detail::internals;
+
+  static detail::file_stretch pin(const void* object, std::size_t offset, std::size_t count,
+                                  const detail::page_pinner& pinner) {
+    const auto& self = *static_cast<const file_array*>(object);
+    return self.file_->pin(self.offset_ + offset, count, pinner);
+  }
+
+  static const char* cannot_pin(const void* object) {
+    return static_cast<const file_array*>(object)->file_->cannot_pin();
+  }
+
+  static constexpr detail::page_source page_calls{pin, cannot_pin};
 
   file_array(std::shared_ptr<detail::open_file> file, std::size_t offset, std::size_t count)
       : file_{std::move(file)}, offset_{offset}, count_{detail::bytes_of<T>(count) / sizeof(T)} {}

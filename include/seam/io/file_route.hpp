@@ -12,6 +12,9 @@ enum class file_route : unsigned char {
   /// Reads only, with `O_DIRECT`: less CPU time for data that is not cached, and slower for data
   /// that is.
   direct,
+  /// Reads only: a CUDA or HIP device takes large copies straight from the page cache, with almost
+  /// no CPU time. Those pages stay pinned, and unpinning them waits for all work on the device.
+  mapped,
 };
 
 }  // namespace seam

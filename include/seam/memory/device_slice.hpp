@@ -20,17 +20,22 @@ struct region {
   std::size_t bytes = 0;
   bool lent = false;             // Part of a loan, whose claim covers it.
   bool already_claimed = false;  // By an asynchronous copy, and all earlier work on it is over.
+  const block_list* blocks = nullptr;   // If not null, only these are meant: see `byte_set`.
+  const byte_set* only_lent = nullptr;  // If its loan is of some blocks only: those.
 
   template <class T>
   [[nodiscard]] region part(std::size_t first, std::size_t count) const {
     check_range(first, count, bytes / sizeof(T));
     if (count == 0) return {};
-    return {target, offset + first * sizeof(T), count * sizeof(T), lent, already_claimed};
+    return {target,   offset + first * sizeof(T), count * sizeof(T), lent, already_claimed, nullptr,
+            only_lent};
   }
 
   [[nodiscard]] handover change(access_mode mode, source_site where) const noexcept {
-    return {.offset = offset, .bytes = bytes, .mode = mode, .where = where};
+    return {.offset = offset, .bytes = bytes, .mode = mode, .where = where, .blocks = blocks};
   }
+
+  [[nodiscard]] byte_set bytes_used() const noexcept { return {offset, offset + bytes, blocks}; }
 };
 
 /// The elements of a region that one side of a copy uses.
@@ -39,9 +44,11 @@ struct device_part {
   region<D> range;
   box_shape shape;
 
-  /// From the first of them to the last. It is what a copy claims.
+  /// What a copy claims: a list's blocks, or else all from the first element to the last.
   [[nodiscard]] region<D> span() const {
-    return range.template part<std::byte>(shape.begin(), shape.end() - shape.begin());
+    region<D> claimed = range.template part<std::byte>(shape.begin(), shape.end() - shape.begin());
+    claimed.blocks = shape.blocks();
+    return claimed;
   }
 
   /// The same while the caller holds a claim that covers it, as a loan would.

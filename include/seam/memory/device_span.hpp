@@ -146,13 +146,16 @@ class device_span {
 
   struct parts : region {
     const detail::loan<driver_type>& loan;
-    bool whole;  // Nothing else of the allocation can be lent for writing meanwhile.
+    bool whole;  // Kernels are given all of the allocation.
   };
 
   device_span(detail::guard&& claim, const region& part, bool whole) noexcept
-      : loan_{std::move(claim)},
-        region_{part.target, part.offset, part.bytes, true},
-        whole_{whole} {}
+      : device_span{detail::loan<driver_type>{std::move(claim)}, part, whole} {}
+
+  device_span(detail::loan<driver_type>&& held, const region& part, bool whole) noexcept
+      : loan_{std::move(held)}, region_{part}, whole_{whole} {
+    region_.lent = true;
+  }
 
   [[nodiscard]] parts internal() const noexcept { return {region_, loan_, whole_}; }
 

@@ -9,6 +9,10 @@
 
 namespace seam {
 
+namespace detail {
+class block_list;
+}  // namespace detail
+
 /// The two owners that memory can have.
 enum class side : unsigned char { host, device };
 
@@ -67,6 +71,8 @@ struct handover {
   bool aside = false;         ///< A thread of the library maps: best leave the queue alone.
   std::byte* host = nullptr;  ///< For `to_device`: the host's address of this range.
   source_site where{};        ///< Where the guard was taken.
+  /// seam's own, for a claim on only some blocks of the range. A driver is given each run instead.
+  const detail::block_list* blocks = nullptr;
 };
 
 /// When an allocation that the device may still be using reaches `deallocate`.

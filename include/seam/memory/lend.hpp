@@ -35,6 +35,13 @@ inline constexpr bool is_buffer = false;
 template <class T, class B>
 inline constexpr bool is_buffer<buffer<T, B>> = true;
 
+[[noreturn]] inline void throw_not_allocated(std::size_t bytes) {
+  throw std::invalid_argument{
+      "lend was given " + std::to_string(bytes) +
+      " bytes that are not in one allocation of this policy (a short string keeps them in "
+      "itself); allocate them with seam::allocator, or share them with seam::shared_array"};
+}
+
 /// The bytes that `elements` occupy in memory which `from` keeps for the host.
 template <driver D>
 region<D> locate(domain<D>& from, std::span<const std::byte> elements) {
@@ -49,21 +56,23 @@ region<D> locate(domain<D>& from, std::span<const std::byte> elements) {
   if (found.target == nullptr || !found.target->live || found.target->host == nullptr ||
       found.target->host + found.offset != elements.data() ||
       found.offset + found.bytes > found.target->bytes) {
-    throw std::invalid_argument{
-        "lend was given " + std::to_string(elements.size()) +
-        " bytes that are not in one allocation of this policy (a short string keeps them in "
-        "itself); allocate them with seam::allocator, or share them with seam::shared_array"};
+    throw_not_allocated(elements.size());
   }
   return found;
+}
+
+template <class T, access_tag A>
+constexpr void check_lendable() noexcept {
+  static_assert(std::is_trivially_copyable_v<T>,
+                "seam: only trivially copyable elements can be lent");
+  static_assert(!std::is_const_v<T> || A::mode == access_mode::read_only,
+                "seam: const data can only be lent read_only");
 }
 
 template <class T, backend B, access_tag A>
 device_span<accessed_t<T, A>, B> lend_region(const region<driver_of<B>>& part, bool whole,
                                              source_site where) {
-  static_assert(std::is_trivially_copyable_v<T>,
-                "seam: only trivially copyable elements can be lent");
-  static_assert(!std::is_const_v<T> || A::mode == access_mode::read_only,
-                "seam: const data can only be lent read_only");
+  check_lendable<T, A>();
   if (part.target == nullptr) return {};
   handover change = part.change(A::mode, where);
   change.whole = whole;

@@ -9,7 +9,7 @@
 #include <unistd.h>
 #endif
 
-#include <seam/platform/cpu_quota.hpp>
+#include <seam/platform/control_groups.hpp>
 
 namespace seam::detail {
 

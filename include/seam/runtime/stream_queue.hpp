@@ -185,7 +185,9 @@ class stream_queue {
   }
 
  private:
+  /// @cond INTERNAL
   friend detail::stream_pair<Api>;
+  /// @endcond
 
   /// An event behind the work on the policy's stream, which may be part of a capture.
   [[nodiscard]] fence signal() const {

@@ -4,17 +4,29 @@
 
 namespace seam {
 
-/// The way that a copy between two device ranges takes.
+/// The way that a copy takes.
 enum class copy_route : unsigned char {
   device,  ///< Within one device, or one OpenCL context.
   peer,    ///< Straight from one device to another.
-  host,    ///< Down to the host and up again. `copy` blocks meanwhile.
+  /// By the CPU. Between two devices that is down to the host and up again, and `copy` blocks.
+  host,
+  staged,  ///< Between host and device, through pinned memory that threads fill or empty.
+  direct,  ///< Between host and device, which reaches the host's memory itself.
+};
+
+/// What moves the bytes on the device's side of a route.
+enum class copy_means : unsigned char {
+  dma,          ///< The driver's copy commands, one for each run or rectangle.
+  batched_dma,  ///< One call of the driver for many runs.
+  kernel,       ///< seam's copy kernel.
+  cpu,          ///< The CPU alone.
 };
 
 /// A route, and why it is taken.
 struct route_info {
   copy_route route = copy_route::host;  ///< The route.
   const char* reason = "";              ///< It has static storage duration.
+  copy_means means = copy_means::dma;   ///< The means.
 };
 
 /// Where one side of a `box_copy` lies, in bytes.

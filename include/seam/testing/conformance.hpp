@@ -5,6 +5,7 @@
 #include <catch2/catch_test_macros.hpp>
 
 #include <seam/testing/detail/async_copies.hpp>
+#include <seam/testing/detail/blocks.hpp>
 #include <seam/testing/detail/boxes.hpp>
 #include <seam/testing/detail/buffers.hpp>
 #include <seam/testing/detail/containers.hpp>
@@ -49,6 +50,7 @@ bool conformance_suite(const std::string& name, const std::string& more_tags = "
   add(later_guards_follow_async_copies<Rig>, "later guards follow asynchronous copies");
   add(async_copies_outlive_both_sides<Rig>, "an asynchronous copy outlives both its sides");
   add(boxes_move_only_their_elements<Rig>, "a box moves only its elements");
+  add(blocks_move_in_the_order_of_their_indices<Rig>, "blocks move in the order of their indices");
   add(buffers_are_sources_and_targets_of_tiles<Rig>, "buffers are sources and targets of tiles");
   add(files_are_sources_and_targets<Rig>, "files are sources and targets");
   add(chunks_have_their_history<Rig>, "chunks have their history, and a kernel sets their length");

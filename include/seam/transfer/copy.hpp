@@ -6,7 +6,6 @@
 #include <type_traits>
 
 #include <seam/platform/trace.hpp>
-#include <seam/shape/box_copy.hpp>
 #include <seam/transfer/detail/operands.hpp>
 #include <seam/transfer/detail/run_copy.hpp>
 #include <seam/transfer/detail/run_fill.hpp>
@@ -14,14 +13,16 @@
 namespace seam {
 
 /// What `copy` and `copy_async` take on either side: a host range, a `strided_view`, a buffer, a
-/// loan, a file, a slice or a box of one of those three, or a `box_source`.
+/// loan, a file, a slice or a box of one of those three, a `box_source`, or what `indexed` or
+/// `converted` makes of one.
 template <class R>
 concept copy_end = detail::copy_operand<R>;
 
 /// Copies between any two ends of the same size and element, in row-major order. The copy follows
 /// the work that is enqueued on those elements, and their pending copies. Later work follows it.
 /// An end that is not on a device is free again, or filled, on return.
-/// @throws std::invalid_argument if the sizes or two boxes' shapes differ, or the ends overlap.
+/// @throws std::invalid_argument if the sizes or two boxes' shapes differ, the ends overlap, or an
+/// `indexed` target names a block twice.
 /// @throws coherence_error if a guard that conflicts is held; copy through the loan.
 /// @throws error; what a `box_source` throws; the failure of an earlier copy into either end.
 template <copy_end From, copy_end To>
@@ -30,23 +31,17 @@ void copy(From&& from, To&& to, source_site where = source_site::here()) try {
   const auto source = detail::end_of(from);
   const auto target = detail::end_of(to);
   const detail::trace_range range{"copy", target.shape.bytes()};
-  detail::refuse_mismatch(source, target, where);
+  detail::refuse_mismatch(source, target);
+  detail::refuse_if_lent(source, access_mode::read_only, where);
+  detail::refuse_if_lent(target, access_mode::overwrite, where);
   detail::run_copy(source, target, where);
 } catch (...) {
   detail::interrupt_target(to);
   throw;
 }
 
-/// The route that a copy between two ends on devices takes, and why.
-/// @throws error if the driver fails when asked.
-template <detail::device_elements From, detail::device_elements To>
-[[nodiscard]] route_info route_of(const From& from, const To& to) {
-  if (from.size() == 0 || to.size() == 0) return {copy_route::device, "there is nothing to copy"};
-  return detail::route_between(detail::end_of(from).range, detail::end_of(to).range);
-}
-
-/// Sets every element of a buffer, a loan, or a slice or box of either, to `value`. It takes its
-/// turn as a copy does.
+/// Sets every element of a buffer, a loan, or a slice, a box or some blocks of either, to `value`.
+/// It takes its turn as a copy does.
 /// @throws coherence_error if a buffer is held by a guard that conflicts; fill through the loan.
 /// @throws error
 template <detail::device_elements To>

@@ -1,9 +1,6 @@
 #pragma once
 
 #include <chrono>
-#include <memory>
-#include <span>
-#include <type_traits>
 #include <utility>
 
 #include <seam/memory/detail/pending_job.hpp>
@@ -47,26 +44,6 @@ class pending_copy {
   detail::pending_job job_;
 };
 
-namespace detail {
-
-/// An operand that lasts as long as the copy. A temporary that owns its elements is moved into the
-/// copy, and a file gets another handle there.
-template <class R>
-auto& lasting(R&& operand, [[maybe_unused]] kept_objects& kept) {
-  using type = std::remove_cvref_t<R>;
-  if constexpr (device_elements<R> || is_strided_view<type> ||
-                std::ranges::enable_borrowed_range<type> ||
-                (std::is_lvalue_reference_v<R> && !file_source<type> && !box_of_source<R>)) {
-    return operand;
-  } else {
-    const auto owned = std::make_shared<type>(std::forward<R>(operand));
-    kept.push_back(owned);
-    return *owned;
-  }
-}
-
-}  // namespace detail
-
 /// Starts what `copy` does, and returns without waiting for a device or a disk. Whatever seam does
 /// later to the bytes of either end follows it. A buffer, a file or a container of a policy may be
 /// destroyed meanwhile, and a temporary is moved into the copy. Any other host memory or
@@ -76,13 +53,12 @@ template <copy_end From, copy_end To>
 [[nodiscard]] pending_copy copy_async(From&& from, To&& to,
                                       source_site where = source_site::here()) try {
   if (!detail::check_operands(from, to)) return {};
-  detail::kept_objects kept;
-  const auto source = detail::end_of(detail::lasting(std::forward<From>(from), kept));
-  const auto target = detail::end_of(detail::lasting(std::forward<To>(to), kept));
+  auto source = detail::lasting_end_of(std::forward<From>(from));
+  auto target = detail::lasting_end_of(std::forward<To>(to));
   const detail::trace_range range{"copy_async", target.shape.bytes()};
-  detail::refuse_mismatch(source, target, where);
+  detail::refuse_mismatch(source, target);
   return detail::internals::make<pending_copy>(
-      detail::start_copy(source, target, std::move(kept), where));
+      detail::start_copy(std::move(source), std::move(target), where));
 } catch (...) {
   detail::interrupt_target(to);
   throw;

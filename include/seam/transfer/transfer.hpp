@@ -26,6 +26,7 @@ struct device_runs {
   const box_shape* shape = nullptr;
   std::size_t first = 0;     // The image starts at this packed byte of the shape.
   bool copies_boxes = true;  // One command can move several rows.
+  copy_means means = copy_means::dma;
 };
 
 }  // namespace detail
@@ -161,5 +162,15 @@ class transfer {
 
   detail::list_links<transfer> links_;
 };
+
+namespace detail {
+
+/// The blocks of the array that a plain copy uses, if those are a list.
+inline const block_list* blocks_of(const transfer& copy) noexcept {
+  const box_shape* const runs = internals::of(copy).runs;
+  return runs != nullptr ? runs->blocks() : nullptr;
+}
+
+}  // namespace detail
 
 }  // namespace seam

@@ -18,6 +18,7 @@
 #include <utility>
 
 #include <seam/io/detail/file_progress.hpp>
+#include <seam/io/detail/pinned_pages.hpp>
 #include <seam/io/file_draft.hpp>
 #include <seam/io/file_route.hpp>
 #include <seam/memory/detail/heap_storage.hpp>
@@ -37,7 +38,7 @@ class open_file {
   open_file(std::string path, open_for purpose, file_route route)
       : path_{std::move(path)}, route_{route} {
     refuse_null_in_path(path_);
-    if (purpose != open_for::reading) refuse_direct_writes();
+    if (purpose != open_for::reading) check_route_writes();
     const io_result opened = open_descriptor(path_.c_str(), purpose, direct());
     if (opened.error == EINVAL && direct()) refuse_direct_reads();
     if (opened.error != 0) throw error{"cannot open '" + path_ + "': " + text_of(opened.error)};
@@ -52,7 +53,7 @@ class open_file {
   /// A draft of that size. Call it through `create`.
   open_file(std::string path, std::uint64_t bytes, bool replace, file_route route)
       : path_{std::move(path)}, route_{route} {
-    refuse_direct_writes();
+    check_route_writes();
     const int file = draft_.emplace(path_, file_draft_options{replace}).descriptor();
     if (const int code = reserve_file(file, bytes)) {
       throw error{"cannot create '" + path_ + "': no room for " + std::to_string(bytes) +
@@ -124,6 +125,18 @@ class open_file {
     return 1;
   }
 
+  /// See `page_source`.
+  [[nodiscard]] file_stretch pin(std::uint64_t offset, std::size_t count,
+                                 const page_pinner& pinner) const {
+    const auto lock = in_use();
+    return pinned_.pin(descriptor_, offset, count, pinner);
+  }
+
+  [[nodiscard]] const char* cannot_pin() const {
+    const std::shared_lock lock{mutex_};
+    return descriptor_ < 0 ? "the file was closed" : pinned_.obstacle(stamp_of(descriptor_));
+  }
+
   /// Call it before a batch of writes. It refuses a file that has shrunk, because a write would
   /// lengthen that again, with zeros for what was cut off.
   void prepare_to_write(std::uint64_t offset) const {
@@ -170,6 +183,7 @@ class open_file {
     if (descriptor_ < 0) return;
     if (draft_) return publish();
     descriptor_ = -1;
+    pinned_.release();
     if (const int code = existing_.close()) {
       throw error{"cannot close '" + path_ + "', so writes may be lost: " + text_of(code)};
     }
@@ -201,10 +215,11 @@ class open_file {
                 std::to_string(offset) + ": " + cause};
   }
 
-  void refuse_direct_writes() const {
-    if (!direct()) return;
+  void check_route_writes() const {
+    if (!direct() && route_ != file_route::mapped) return;
     throw std::invalid_argument{
-        "file_route::direct only reads; use a file_array of const elements"};
+        std::string{direct() ? "file_route::direct" : "file_route::mapped"} +
+        " only reads; use a file_array of const elements"};
   }
 
   [[noreturn]] void refuse_direct_reads() const {
@@ -287,6 +302,7 @@ class open_file {
   file_facts facts_;
   mutable std::shared_mutex mutex_;
   mutable file_progress progress_;
+  mutable pinned_pages pinned_;
   mutable std::atomic<std::uint64_t> size_limit_{0};
   mutable std::atomic<bool> name_synced_{false};
 };

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <span>
 
+#include <seam/shape/detail/byte_set.hpp>
 #include <seam/shape/size.hpp>
 
 namespace seam::detail {
@@ -24,16 +25,20 @@ struct array_bytes {
   /// If not 0, only the first `width` of every `pitch` bytes from `begin` on are meant.
   std::uint64_t pitch = 0;
   std::uint64_t width = 0;
+  /// If not null, only these blocks are meant: see `byte_set`.
+  const block_list* blocks = nullptr;
 
   bool operator==(const array_bytes&) const = default;
 
-  /// These bytes and the gaps between them, as one range.
-  [[nodiscard]] array_bytes without_gaps() const noexcept { return {id, begin, end}; }
+  /// These bytes and the gaps between their rows.
+  [[nodiscard]] array_bytes without_gaps() const noexcept { return {id, begin, end, 0, 0, blocks}; }
+  [[nodiscard]] byte_set as_set() const noexcept { return {begin, end, blocks}; }
 
   /// Whether the two may share a byte. Gaps count as bytes only if the two pitches differ.
   [[nodiscard]] bool overlaps(const array_bytes& other) const noexcept {
     if (id != other.id || begin >= other.end || other.begin >= end) return false;
     if (begin == end || other.begin == other.end) return false;
+    if (blocks != nullptr || other.blocks != nullptr) return as_set().meets(other.as_set());
     const std::uint64_t period = pitch != 0 ? pitch : other.pitch;
     if (period == 0 || (other.pitch != 0 && other.pitch != period)) return true;
     const std::uint64_t ahead = (other.begin % period + period - begin % period) % period;

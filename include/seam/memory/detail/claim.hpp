@@ -1,5 +1,6 @@
 #pragma once
 
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <string>
@@ -7,6 +8,7 @@
 #include <seam/memory/detail/timeline.hpp>
 #include <seam/memory/driver.hpp>
 #include <seam/memory/error.hpp>
+#include <seam/shape/detail/byte_set.hpp>
 
 namespace seam::detail {
 
@@ -27,6 +29,23 @@ enum class claim_kind : unsigned char {
   outer_loan,  ///< A graph's launch takes a loan that was held when its capture began.
 };
 
+inline byte_set set_of(const handover& change) noexcept {
+  return {change.offset, change.offset + change.bytes, change.blocks};
+}
+
+/// Calls `visit(const handover&)` for each stretch of `change` that has no gap.
+template <std::invocable<const handover&> Visit>
+void for_each_run(const handover& change, Visit visit) {
+  if (change.blocks == nullptr) return visit(change);
+  handover run = change;
+  run.blocks = nullptr;
+  set_of(change).all_runs([&](std::uint64_t first, std::uint64_t last) {
+    run.offset = static_cast<std::size_t>(first);
+    run.bytes = static_cast<std::size_t>(last - first);
+    return visit(run), true;
+  });
+}
+
 using claim_id = std::uint64_t;
 
 /// A range that is held now, or that the work of an ended loan may still be using.
@@ -44,7 +63,13 @@ struct claim {
 
   [[nodiscard]] bool races_with(const claim& other) const noexcept {
     return change.offset < other.end() && other.change.offset < end() &&
-           (writes() || other.writes());
+           (writes() || other.writes()) && shares_blocks_with(other);
+  }
+
+  /// For two claims whose ranges overlap.
+  [[nodiscard]] bool shares_blocks_with(const claim& other) const noexcept {
+    return (change.blocks == nullptr && other.change.blocks == nullptr) ||
+           set_of(change).meets(set_of(other.change));
   }
 
   /// Without `splittable`, the two sides conflict whatever their ranges.
@@ -72,7 +97,8 @@ inline std::string to_string(const claim& entry) {
                                    "a pull", "a push", "a tile's copy", "a graph's loan"};
   const source_site& where = entry.change.where;
   return calls[static_cast<std::size_t>(entry.kind)] +
-         std::string{entry.writes() ? " for writing" : " for reading"} + " bytes [" +
+         std::string{entry.writes() ? " for writing" : " for reading"} +
+         (entry.change.blocks != nullptr ? " blocks of bytes [" : " bytes [") +
          std::to_string(entry.change.offset) + ", " + std::to_string(entry.end()) + ")" +
          (where.line != 0 ? " at " + to_string(where) : "");
 }

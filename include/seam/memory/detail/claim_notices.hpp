@@ -14,12 +14,14 @@ namespace seam::detail {
 /// `shared_array` may name the same bytes.
 template <driver D>
 array_bytes bytes_in(block<D>& target, const handover& range) noexcept {
-  if (target.home == side::host) return host_bytes({target.host + range.offset, range.bytes});
-  if constexpr (driver_traits<D>::pointers) {
-    return host_bytes({target.owner.driver.device(target.memory) + range.offset, range.bytes});
-  } else {
-    return object_bytes(&target, range.offset, range.bytes);
+  array_bytes bytes = object_bytes(&target, range.offset, range.bytes);
+  if (target.home == side::host) {
+    bytes = host_bytes({target.host + range.offset, range.bytes});
+  } else if constexpr (driver_traits<D>::pointers) {
+    bytes = host_bytes({target.owner.driver.device(target.memory) + range.offset, range.bytes});
   }
+  bytes.blocks = range.blocks;
+  return bytes;
 }
 
 /// A pad announces its own copies, with the gaps between their rows left out.
@@ -44,7 +46,8 @@ template <driver D>
 std::optional<array_bytes> written_under(block<D>& target, claim_id id) noexcept {
   const claim& held = target.claims[id];
   if (!held.writes() || !is_announced(held)) return std::nullopt;
-  return bytes_in(target, held.change);
+  // Its list of blocks ends with it, so the gaps count as written too.
+  return bytes_in(target, {.offset = held.change.offset, .bytes = held.change.bytes});
 }
 
 }  // namespace seam::detail

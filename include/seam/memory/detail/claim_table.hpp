@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <utility>
 
@@ -66,7 +67,9 @@ class claim_table {
         if (other.returning || wanted.conflicts_with(other, false)) visit(other);
       });
     }
-    tree_.for_each_overlap(wanted.begin(), wanted.end(), !wanted.writes(), visit);
+    tree_.for_each_overlap(wanted.begin(), wanted.end(), !wanted.writes(), [&](const claim& other) {
+      if (wanted.shares_blocks_with(other)) visit(other);
+    });
   }
 
   /// The first held claim that `accept` takes, or null.
@@ -80,6 +83,7 @@ class claim_table {
     forget_pending([=](const claim& old) { return old.work <= passed; });
     entry& made = take_entry();
     static_cast<claim&>(made) = wanted;
+    if (wanted.change.blocks != nullptr) made.blocks = wanted.change.blocks->shared_from_this();
     tree_.insert(made);
     ++held_;
     if (made.holder == side::host) ++on_host_;
@@ -121,8 +125,9 @@ class claim_table {
 
  private:
   struct entry : claim {
-    tree_links<entry> links;  // While it is held.
-    entry* next = nullptr;    // While it is pending or spare.
+    tree_links<entry> links;                   // While it is held.
+    entry* next = nullptr;                     // While it is pending or spare.
+    std::shared_ptr<const block_list> blocks;  // Keeps those of `change` alive.
   };
 
   static constexpr std::uint8_t max_pending = 64;
@@ -141,6 +146,7 @@ class claim_table {
   void recycle(entry& unused) noexcept {
     if (spare_count_ == max_spare) return delete &unused;
     ++spare_count_;
+    unused.blocks.reset();
     unused.next = std::exchange(spare_, &unused);
   }
 
@@ -160,27 +166,32 @@ class claim_table {
   // wider range can only make a later map wait longer.
   void absorb_into(claim& newest) noexcept {
     forget_pending([&](const claim& other) {
-      const bool covered = newest.begin() <= other.begin() && other.end() <= newest.end() &&
-                           (newest.writes() || !other.writes());
+      if (other.writes() && !newest.writes()) return false;
+      if (set_of(newest.change).covers(set_of(other.change))) {
+        newest.work = std::max(newest.work, other.work);
+        return true;
+      }
       // Neighbours that wait for the same work lose nothing by becoming one.
       const bool adjoins = other.end() == newest.begin() && other.work == newest.work &&
-                           other.writes() == newest.writes();
-      if (covered || adjoins) merge(newest, other);
-      return covered || adjoins;
+                           other.writes() == newest.writes() && other.change.blocks == nullptr &&
+                           newest.change.blocks == nullptr;
+      if (adjoins) merge(newest, other);
+      return adjoins;
     });
     if (pending_count_ < max_pending) return;
-    const entry* oldest = pending_;
-    for (const entry* each = pending_; each != nullptr; each = each->next) {
-      if (each->work <= oldest->work) oldest = each;
-    }
-    merge(newest, *oldest);
-    forget_pending([=](const claim& each) { return &each == oldest; });
+    // The two oldest become one, because their work is the first to be over.
+    entry* older = pending_;
+    while (older->next->next != nullptr) older = older->next;
+    merge(*older, *older->next);
+    recycle(*std::exchange(older->next, nullptr));
+    --pending_count_;
   }
 
   static void merge(claim& into, const claim& from) noexcept {
     const std::size_t end = std::max(into.end(), from.end());
     into.change.offset = std::min(into.begin(), from.begin());
     into.change.bytes = end - into.begin();
+    into.change.blocks = nullptr;
     if (from.writes()) into.change.mode = access_mode::read_write;
     into.work = std::max(into.work, from.work);
   }

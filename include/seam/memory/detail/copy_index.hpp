@@ -14,7 +14,7 @@ namespace seam::detail {
 
 class copy_job;
 
-/// The bytes that one end of a copy reads or writes, from the first to the last.
+/// The bytes that one end of a copy reads or writes. The gaps of a box count too.
 struct byte_use {
   array_bytes bytes;
   bool written = false;
@@ -33,7 +33,7 @@ struct byte_use {
   }
 
   [[nodiscard]] bool covers(const byte_use& other) const noexcept {
-    return bytes.begin <= other.bytes.begin && other.bytes.end <= bytes.end;
+    return bytes.as_set().covers(other.bytes.as_set());
   }
 
  private:
@@ -70,7 +70,8 @@ class copy_index {
   void for_each_conflict(const byte_use& use, Visit visit) const {
     if (use.bytes.begin == use.bytes.end) return;
     uses_.for_each_overlap(use.begin(), use.end(), !use.written, [&](byte_use& other) {
-      if (other.bytes.id == use.bytes.id) visit(other);
+      if (other.bytes.id == use.bytes.id && other.bytes.as_set().meets(use.bytes.as_set()))
+        visit(other);
     });
   }
 

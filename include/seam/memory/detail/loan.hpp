@@ -13,7 +13,8 @@
 
 namespace seam::detail {
 
-/// A loan's claim, with what few loans need: further queues, and handles made for kernels.
+/// A loan's claim, with what few loans need: further claims and queues, and handles made for
+/// kernels.
 template <driver D>
 class loan {
  public:
@@ -36,8 +37,17 @@ class loan {
 
   void end() {
     join();
+    for (; extras_ && !extras_->claims.empty(); extras_->claims.pop_back()) {
+      extras_->claims.back().end();
+    }
     claim_.end();
     extras_.reset();
+  }
+
+  /// Makes another claim on the same block a part of the loan.
+  void add(guard&& claim) {
+    claim_.block() == nullptr ? void(claim_ = std::move(claim))
+                              : extras().claims.push_back(std::move(claim));
   }
 
   void also_on(block<D>& target, const handover& range, const queue_type& queue) {
@@ -54,6 +64,7 @@ class loan {
   struct extra_state {
     std::optional<loan_extension<D>> extension;
     std::vector<std::shared_ptr<void>> handles;
+    std::vector<guard> claims;
   };
 
   extra_state& extras() const {

@@ -180,7 +180,9 @@ guard begin_loan(block<D>& target, const handover& change) {
   guard held = target.home == side::host
                    ? begin_host_loan(target, change)
                    : begin_buffer_loan(target, change, claim_kind::loan, user_loan<D>).claim;
-  driver_traits<D>::lent(target.owner.driver, target.memory, change);
+  for_each_run(change, [&](const handover& run) {
+    driver_traits<D>::lent(target.owner.driver, target.memory, run);
+  });
   driver_traits<D>::fork_side_queues(target.owner.driver);
   return held;
 }

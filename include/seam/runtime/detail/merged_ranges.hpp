@@ -15,7 +15,9 @@ namespace seam::detail {
 /// be lent at once.
 class merged_ranges {
  public:
+  /// Blocks count as one range, from the lowest to the highest.
   void add(handover change) {
+    change.blocks = nullptr;
     auto last = first_overlap(change);
     for (; last != ranges_.end() && last->first < end_of(change); ++last) {
       const handover& other = last->second;

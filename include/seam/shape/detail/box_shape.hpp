@@ -4,19 +4,23 @@
 #include <array>
 #include <concepts>
 #include <cstddef>
+#include <memory>
 #include <stdexcept>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include <seam/shape/box.hpp>
 #include <seam/shape/box_copy.hpp>
+#include <seam/shape/detail/byte_set.hpp>
 #include <seam/shape/size.hpp>
 #include <seam/shape/strided_box.hpp>
 
 namespace seam::detail {
 
-/// Which bytes of an array one end of a copy uses: all of them, a `box`, or a `strided_view`'s.
-/// Its elements in row-major order, with no gaps between them, are its *packed* bytes.
+/// Which bytes of an array one end of a copy uses: all of them, a `box`, a `strided_view`'s, or a
+/// list of blocks. Its elements in row-major order or in the list's, with no gaps between them, are
+/// its *packed* bytes.
 class box_shape {
  public:
   /// All of `count` elements.
@@ -39,6 +43,19 @@ class box_shape {
       bytes_ *= extents[d];
       end_ += (extents[d] - 1) * strides[d];
     }
+  }
+
+  /// The blocks of a list. If they follow each other, the shape is dense and keeps no list.
+  box_shape(std::shared_ptr<const block_list> list, std::size_t element) noexcept
+      : box_shape{list->numbers().size() * (list->block_bytes() / element), element} {
+    begin_ = static_cast<std::size_t>(list->lowest()) * list->block_bytes();
+    end_ = static_cast<std::size_t>(list->highest() + 1) * list->block_bytes();
+    if (list->runs() != 1) blocks_ = std::move(list);
+  }
+
+  /// `count` bytes from `begin`.
+  static box_shape run(std::size_t begin, std::size_t count) noexcept {
+    return {coordinates<1>::all(count), coordinates<1>::all(1), begin};
   }
 
   /// @throws std::invalid_argument unless the box's array has `count` elements.
@@ -73,21 +90,31 @@ class box_shape {
   /// The same elements, without gaps.
   [[nodiscard]] box_shape packed() const noexcept { return {size(), element_}; }
 
-  /// The bytes from the start of the array to the first element. This and the rest need a shape
+  /// The bytes from the start of the array to the lowest element. This and the rest need a shape
   /// that is not empty.
   [[nodiscard]] std::size_t begin() const noexcept { return begin_; }
-  /// The bytes to the end of the last element.
+  /// The bytes to the end of the highest element.
   [[nodiscard]] std::size_t end() const noexcept { return end_; }
-  [[nodiscard]] bool dense() const noexcept { return end_ - begin_ == bytes_; }
+  [[nodiscard]] bool dense() const noexcept { return end_ - begin_ == bytes_ && !blocks_; }
+  /// Null unless it is a list of blocks.
+  [[nodiscard]] const block_list* blocks() const noexcept { return blocks_.get(); }
 
-  /// The length of each run of bytes without a gap.
-  [[nodiscard]] std::size_t run_bytes() const noexcept { return first_plane().row_bytes; }
+  /// The mean length of a run of bytes without a gap.
+  [[nodiscard]] std::size_t run_bytes() const noexcept {
+    return blocks_ ? bytes_ / blocks_->runs() : first_plane().row_bytes;
+  }
 
   /// Visits the rectangles that hold `count` of the packed bytes, from `first`. Each has its place
   /// in the array as `array_offset`, and its place among the packed bytes as `slot_offset`.
   template <std::invocable<const strided_box&> Visit>
   void for_each_box(std::size_t first, std::size_t count, Visit&& visit) const {
     if (dense()) return visit(strided_box{begin_ + first, first, count, 1, count, count});
+    if (blocks_) {
+      return blocks_->for_each_run(first, count,
+                                   [&](std::size_t at, std::size_t packed, std::size_t n) {
+                                     visit(strided_box{at, packed, n, 1, n, n});
+                                   });
+    }
     strided_box plane = first_plane();
     const std::size_t plane_bytes = plane.row_bytes * plane.rows;
     for (std::size_t at = first - first % plane_bytes; at < first + count; at += plane_bytes) {
@@ -97,11 +124,31 @@ class box_shape {
     }
   }
 
+  /// The same row by row, as `visit(array_offset, packed_offset, bytes)`.
+  template <std::invocable<std::size_t, std::size_t, std::size_t> Visit>
+  void for_each_run(std::size_t first, std::size_t count, Visit&& visit) const {
+    for_each_box(first, count, [&](const strided_box& box) {
+      for (std::size_t row = 0; row < box.rows; ++row) {
+        visit(box.array_offset + row * box.array_pitch, box.slot_offset + row * box.slot_pitch,
+              box.row_bytes);
+      }
+    });
+  }
+
   /// Whether it shares a byte with `other`, when the two arrays start at these bytes.
   [[nodiscard]] bool overlaps(std::size_t start, const box_shape& other,
                               std::size_t other_start) const noexcept {
     if (start + end_ <= other_start + other.begin_ || other_start + other.end_ <= start + begin_) {
       return false;
+    }
+    if (other.blocks_ && !blocks_) return other.overlaps(other_start, *this, start);
+    if (blocks_) {
+      const byte_set own{start + begin_, start + end_, blocks()};
+      bool found = false;
+      other.for_each_run(0, other.bytes_, [&](std::size_t at, std::size_t, std::size_t count) {
+        found = found || own.meets({other_start + at, other_start + at + count});
+      });
+      return found;
     }
     if (std::ranges::equal(axes_, other.axes_, {}, &axis::stride, &axis::stride)) {
       return meets(other, static_cast<std::ptrdiff_t>(other_start + other.begin_ - start - begin_));
@@ -119,17 +166,17 @@ class box_shape {
   }
 
   /// Their sizes are equal.
-  /// @throws std::invalid_argument if both have gaps and their shapes differ.
+  /// @throws std::invalid_argument if both are boxes with gaps, and their shapes differ.
   friend void refuse_other_shape(const box_shape& from, const box_shape& to) {
-    if (from.dense() || to.dense() || from.steps_within().counts == to.steps_within().counts)
-      return;
+    if (from.dense() || to.dense() || from.blocks_ || to.blocks_) return;
+    if (from.steps_within().counts == to.steps_within().counts) return;
     throw std::invalid_argument{"seam::copy cannot copy a box of " + from.part_text() +
                                 " into one of " + to.part_text() +
                                 "; apart from axes of length 1, their extents must be equal"};
   }
 
-  /// The fewest copies that move `from` to `to` in row-major order. Their sizes are equal. Offsets
-  /// count from the start of each range.
+  /// The fewest copies that move `from` to `to` in row-major order. Their sizes are equal, and
+  /// neither is a list. Offsets count from the start of each range.
   /// @throws what `refuse_other_shape` throws.
   friend std::vector<box_copy> plan_copy(const box_shape& from, const box_shape& to) {
     refuse_other_shape(from, to);
@@ -258,6 +305,7 @@ class box_shape {
   std::size_t bytes_;
   std::size_t begin_ = 0;
   std::size_t end_;
+  std::shared_ptr<const block_list> blocks_;
 };
 
 }  // namespace seam::detail

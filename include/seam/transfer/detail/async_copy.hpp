@@ -17,9 +17,6 @@
 // enters the job in the process's `copy_order`.
 namespace seam::detail {
 
-/// The host's sides that a copy keeps alive.
-using kept_objects = std::vector<std::shared_ptr<const void>>;
-
 /// What starting a copy has to know and do about one end.
 template <transfer_end End>
 class starting_end;
@@ -115,6 +112,8 @@ std::shared_ptr<copy_job> engine_job_for(const device_part<D>& device, const Oth
   if (!host || (holds_up_ring(*host, upload) && !device.range.lent)) return nullptr;
   const auto engine =
       std::make_shared<default_engine_of<D>>(root_of(device.range).default_engine());
+  // Pinning a file's pages may wait for the disk, which an engine's steps must not.
+  if (page_cache_obstacle(*engine, device, *host, upload) == nullptr) return nullptr;
   const auto job = make_job<engine_job<D>>(*engine, device, *host, upload);
   if (!job->possible()) return nullptr;
   job->kept_memory.push_back(engine);
@@ -164,9 +163,37 @@ void enter_job(copy_job& job, const Source& source, const Target& target) {
   target.keep(workers);
 }
 
+/// Throws what `start_copy` would refuse an end for, without starting anything.
+template <transfer_end End>
+void refuse_start(const End& end, access_mode mode, source_site where) {
+  refuse_capture(end);
+  refuse_if_lent(end, mode, where);
+  if constexpr (is_on_device<End>) {
+    if (end.range.lent) return;
+    const block_lock lock{end.range.target->mutex};
+    work_before(*end.range.target,
+                {end.span().change(mode, where), side::device, claim_kind::host_copy});
+  }
+}
+
+/// Takes what an end owns out of it. Ending a container or a file may wait for copies, so the
+/// user's handle must do that, and not whichever thread lets go of the job last.
+template <transfer_end End>
+void take_keeper([[maybe_unused]] End& end,
+                 [[maybe_unused]] std::vector<std::shared_ptr<const void>>& kept) {
+  if constexpr (!is_on_device<End>) {
+    if (end.side.keeper) kept.push_back(std::move(end.side.keeper));
+  }
+}
+
 /// The ends have passed `refuse_mismatch`.
 template <transfer_end From, transfer_end To>
-pending_job start_copy(const From& from, const To& to, kept_objects kept, source_site where) {
+pending_job start_copy(From from, To to, source_site where) {
+  std::vector<std::shared_ptr<const void>> kept;
+  take_keeper(from, kept);
+  take_keeper(to, kept);
+  refuse_if_lent(from, access_mode::read_only, where);
+  refuse_if_lent(to, access_mode::overwrite, where);
   refuse_capture(from);
   refuse_capture(to);
   if constexpr (is_on_device<From> && is_on_device<To>) {

@@ -11,6 +11,7 @@
 #include <seam/memory/detail/loan_claim.hpp>
 #include <seam/memory/device_slice.hpp>
 #include <seam/shape/box_copy.hpp>
+#include <seam/shape/detail/run_pairs.hpp>
 
 // Copies between two regions that do not pass through the host. The caller holds the claims.
 namespace seam::detail {
@@ -56,7 +57,8 @@ route_info route_between(const region<From>& from, const region<To>& to) {
   if constexpr (same_api<From, To>) {
     return root_of(to).route(copy_end_of(to), copy_end_of(from));
   } else if constexpr (in_host_memory<From> && in_host_memory<To>) {
-    return {copy_route::device, "both are in host memory, whose device is the CPU"};
+    return {copy_route::device, "both are in host memory, whose device is the CPU",
+            copy_means::cpu};
   } else {
     if (driver_traits<To>::copies && same_policy(from, to)) {
       return {copy_route::device, "both are of one policy"};
@@ -80,9 +82,9 @@ bool stays_on_device(const region<From>& from, const region<To>& to) {
 template <driver D>
 std::optional<region<D>> covering(const region<D>& a, const region<D>& b) noexcept {
   if (a.target != b.target || a.lent || b.lent) return std::nullopt;
+  if (!a.bytes_used().meets(b.bytes_used())) return std::nullopt;
   const std::size_t begin = std::min(a.offset, b.offset);
   const std::size_t bytes = std::max(a.offset + a.bytes, b.offset + b.bytes) - begin;
-  if (bytes >= a.bytes + b.bytes) return std::nullopt;
   return region<D>{a.target, begin, bytes};
 }
 
@@ -125,6 +127,58 @@ void copy_on_device(const region<From>& from, const region<To>& to,
   } else if constexpr (in_host_memory<From> && in_host_memory<To>) {
     copy_in_host_memory(host_address(to), host_address(from), boxes);
   }
+}
+
+/// Two regions of an API that has a copy kernel.
+template <class From, class To>
+concept share_copy_kernel =
+    same_api<From, To> && requires(const region<To>& to, const block_copy& blocks) {
+      root_of(to).copy_blocks(copy_end_of(to), copy_end_of(to), blocks);
+    };
+
+/// The route between two parts, with the means if it stays on the device.
+template <driver From, driver To>
+route_info route_on_device(const device_part<From>& from, const device_part<To>& to) {
+  const route_info whole = route_between(from.range, to.range);
+  if constexpr (share_copy_kernel<From, To>) {
+    const bool scattered = from.shape.blocks() != nullptr || to.shape.blocks() != nullptr;
+    if (whole.route == copy_route::host || !scattered ||
+        !has_many_short_runs(from.shape, to.shape)) {
+      return whole;
+    }
+    const char* obstacle = not_a_block_copy(from.shape, to.shape);
+    if (obstacle == nullptr) {
+      obstacle =
+          root_of(to.range).cannot_copy_blocks(copy_end_of(to.range), copy_end_of(from.range));
+    }
+    if (obstacle != nullptr) return {whole.route, obstacle};
+    return {whole.route, "a kernel moves the many short blocks on the device", copy_means::kernel};
+  } else {
+    return whole;
+  }
+}
+
+/// Enqueues the copy between two parts. The route is not `host`.
+template <driver From, driver To>
+void copy_on_device(const device_part<From>& from, const device_part<To>& to) {
+  const auto enqueue = [&](std::span<const box_copy> boxes) {
+    copy_on_device(from.range, to.range, boxes);
+  };
+  const std::size_t bytes = to.shape.bytes();
+  if (from.shape.dense() && to.shape.dense()) {
+    const box_copy run{{to.shape.begin()}, {from.shape.begin()}, bytes};
+    return enqueue({&run, 1});
+  }
+  if (from.shape.blocks() == nullptr && to.shape.blocks() == nullptr) {
+    return enqueue(plan_copy(from.shape, to.shape));
+  }
+  if constexpr (share_copy_kernel<From, To>) {
+    if (route_on_device(from, to).means == copy_means::kernel) {
+      return root_of(to.range).copy_blocks(copy_end_of(to.range), copy_end_of(from.range),
+                                           block_copy_of({to.shape}, {from.shape}, bytes));
+    }
+  }
+  for_each_run_batch({to.shape}, {from.shape}, bytes, enqueue);
 }
 
 }  // namespace seam::detail

@@ -10,6 +10,7 @@
 #include <seam/shape/detail/box_shape.hpp>
 #include <seam/shape/strided_box.hpp>
 #include <seam/transfer/detail/device_array.hpp>
+#include <seam/transfer/detail/page_source.hpp>
 
 namespace seam::detail {
 
@@ -34,6 +35,7 @@ struct host_side {
   /// Finds the bytes of `object` now: a buffer or a file may be assigned while a pad refers to it.
   array_bytes (*locate)(const void* object) noexcept = nullptr;
   device_array on_device{};
+  const page_source* pages = nullptr;  // Of a file on the mapped route.
   bool stageable = false;  // `read` and `write` make no driver call, and wait for no other copy.
   bool single_threaded = false;  // seam's own threads must not call them.
   bool only_memory = false;      // They touch nothing but memory, so any number may run at once.
@@ -41,7 +43,7 @@ struct host_side {
   /// The calls convert or reorder the elements, so their offsets say nothing of where bytes lie.
   bool transforms = false;
   lendable_memory container{};     // If the bytes are a container's, which may be lent.
-  std::shared_ptr<void> keeper{};  // Owns `object`, if seam has made that.
+  std::shared_ptr<void> keeper{};  // Owns the array or `object`, if the user does not.
 
   [[nodiscard]] bool in_memory() const noexcept { return host != nullptr || only_memory; }
   [[nodiscard]] bool may_fail() const noexcept { return host == nullptr && !never_throws; }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstring>
 #include <optional>
 #include <span>
 
@@ -9,6 +10,7 @@
 #include <seam/transfer/detail/device_copy.hpp>
 #include <seam/transfer/detail/engine_transfer.hpp>
 #include <seam/transfer/detail/host_side.hpp>
+#include <seam/transfer/detail/page_cache_upload.hpp>
 
 // The two kinds of end while a copy holds them. Both have `exchange(first, other)`, which moves all
 // of the host side `other` to or from the end's packed bytes from `first` on: out of the end if it
@@ -34,11 +36,16 @@ inline bool holds_up_ring(const host_part& host, bool upload) noexcept {
   return !upload && !host.side.in_memory();
 }
 
-/// What an end uses, from its first byte to its last.
+/// What an end uses. The gaps of a box count too.
 inline array_bytes bytes_of_end(const host_part& part) noexcept {
   const array_bytes all = part.side.all_bytes();
   if (part.side.transforms) return all;
-  return {all.id, all.begin + part.shape.begin(), all.begin + part.shape.end()};
+  return {all.id,
+          all.begin + part.shape.begin(),
+          all.begin + part.shape.end(),
+          0,
+          0,
+          part.shape.blocks()};
 }
 
 template <driver D>
@@ -59,7 +66,7 @@ class open_end<host_part> {
 
   bool exchange(std::size_t first, const host_part& other) const {
     const std::span<std::byte> memory = other.memory();
-    if (memory.empty()) return false;
+    if (memory.empty()) return exchange_runs(first, other);
     part_.shape.for_each_box(first, memory.size(), [&](const strided_box& box) {
       std::byte* const rows = memory.data() + (box.slot_offset - first);
       reads_ ? part_.side.read_box(box, rows, plain_copy{})
@@ -71,6 +78,17 @@ class open_end<host_part> {
   static void finish() noexcept {}
 
  private:
+  /// For another side with gaps, which takes both in memory.
+  [[nodiscard]] bool exchange_runs(std::size_t first, const host_part& other) const {
+    if (part_.side.host == nullptr || other.side.host == nullptr) return false;
+    const auto move = [&](std::size_t here, std::size_t there, std::size_t bytes) {
+      reads_ ? std::memcpy(other.side.host + there, part_.side.host + here, bytes)
+             : std::memcpy(part_.side.host + here, other.side.host + there, bytes);
+    };
+    for_each_run_pair({part_.shape, first}, {other.shape}, other.shape.bytes(), move);
+    return true;
+  }
+
   const host_part& part_;
   bool reads_;
   std::optional<announced_access> announced_;
@@ -91,14 +109,12 @@ class open_end<device_part<D>> {
     if (asynchronous && holds_up_ring(other, mode_ != access_mode::read_only)) return false;
     if ((!one_run || asynchronous) && by_engine(first, other)) return true;
     if (memory.empty()) return false;
-    part_.shape.for_each_box(first, memory.size(), [&](const strided_box& box) {
-      for (std::size_t row = 0; row < box.rows; ++row) {
-        const std::size_t at = box.array_offset - part_.shape.begin() + row * box.array_pitch;
-        const auto run =
-            memory.subspan(box.slot_offset - first + row * box.slot_pitch, box.row_bytes);
-        mode_ == access_mode::read_only ? claim_.read(at, run) : claim_.write(at, run);
-      }
-    });
+    part_.shape.for_each_run(
+        first, memory.size(), [&](std::size_t offset, std::size_t packed, std::size_t bytes) {
+          const std::size_t at = offset - part_.shape.begin();
+          const auto run = memory.subspan(packed - first, bytes);
+          mode_ == access_mode::read_only ? claim_.read(at, run) : claim_.write(at, run);
+        });
     return true;
   }
 
@@ -108,9 +124,14 @@ class open_end<device_part<D>> {
   bool by_engine([[maybe_unused]] std::size_t first, [[maybe_unused]] const host_part& other) {
     if constexpr (staged_driver<D>) {
       const auto engine = root_of(part_.range).default_engine();
-      engine_transfer<D> copy{engine, part_, first, other, mode_ != access_mode::read_only};
+      const bool upload = mode_ != access_mode::read_only;
+      engine_transfer<D> copy{engine, part_, first, other, upload};
       if (!copy.possible()) return false;
       driver_traits<D>::admit(claim_.device(), claim_.memory(), side::host, mode_);
+      if (page_cache_obstacle(engine, part_, other, upload) == nullptr) {
+        upload_from_page_cache(engine, part_, first, other, claim_.mark_earlier_work());
+        return true;
+      }
       copy.start(claim_.mark_earlier_work(), true);
       copy.finish();
       return true;

@@ -6,6 +6,7 @@
 #include <stdexcept>
 #include <string>
 #include <type_traits>
+#include <utility>
 
 #include <seam/memory/lend.hpp>
 #include <seam/transfer/detail/array_sources.hpp>
@@ -27,9 +28,10 @@ inline constexpr bool is_box_slice = false;
 template <class T, class B>
 inline constexpr bool is_box_slice<box_slice<T, B>> = true;
 
-/// A `device_range`, or a box of one.
+/// A `device_range`, or a box or some blocks of one.
 template <class R>
-concept device_elements = device_range<R> || is_box_slice<std::remove_cvref_t<R>>;
+concept device_elements = device_range<R> || is_box_slice<std::remove_cvref_t<R>> ||
+                          requires { requires std::remove_cvref_t<R>::is_on_device; };
 
 /// A box of a `box_source`, such as a `file_box`.
 template <class R>
@@ -70,8 +72,12 @@ lendable_memory container_of(R& container) {
   const auto refuse = [](void* erased, const array_bytes& bytes, access_mode mode,
                          source_site where) {
     block<D>& target = *static_cast<block<D>*>(erased);
-    const region<D> part{&target, static_cast<std::size_t>(bytes.begin - address_of(target.host)),
-                         static_cast<std::size_t>(bytes.end - bytes.begin)};
+    const region<D> part{&target,
+                         static_cast<std::size_t>(bytes.begin - address_of(target.host)),
+                         static_cast<std::size_t>(bytes.end - bytes.begin),
+                         false,
+                         false,
+                         bytes.blocks};
     const block_lock lock{target.mutex};
     work_before(target, {part.change(mode, where), side::host, claim_kind::host_copy});
   };
@@ -98,8 +104,41 @@ auto end_of(R& operand) {
     const auto& [source, shape] = internals::of(operand);
     return host_part{side_of_source(source), shape};
   } else {
-    return host_part{side_of_source(operand), {operand.size(), element}};
+    host_part all{side_of_source(operand), {operand.size(), element}};
+    if constexpr (file_source<R>) all.side.pages = operand.pages();
+    return all;
   }
+}
+
+/// An end that may outlast the call. A temporary that owns its elements is moved into it, and a
+/// file gets another handle there.
+template <copy_operand R>
+auto lasting_end_of(R&& operand) {
+  using type = std::remove_cvref_t<R>;
+  if constexpr (device_elements<R> || is_strided_view<type> || derived_end<R> ||
+                std::ranges::enable_borrowed_range<type> ||
+                (std::is_lvalue_reference_v<R> && !file_source<type> && !box_of_source<R>)) {
+    return end_of(operand);
+  } else {
+    const auto owned = std::make_shared<type>(std::forward<R>(operand));
+    host_part end = end_of(*owned);
+    end.side.keeper = owned;
+    return end;
+  }
+}
+
+/// The range that all of a buffer or of a container takes in its allocation.
+template <driver D>
+region<D> region_of(const device_part<D>& buffer) noexcept {
+  return buffer.range;
+}
+
+template <driver D>
+region<D> region_of(const host_part& container) {
+  auto* const target = static_cast<block<D>*>(container.side.container.block);
+  if (target == nullptr) throw_not_allocated(container.side.bytes);
+  return {target, static_cast<std::size_t>(container.side.host - target->host),
+          container.side.bytes};
 }
 
 /// Returns whether there is anything to copy.

@@ -5,8 +5,8 @@
 #include <stdexcept>
 #include <string>
 #include <type_traits>
-#include <vector>
 
+#include <seam/memory/detail/block_loan.hpp>
 #include <seam/memory/detail/copy_claim.hpp>
 #include <seam/transfer/detail/bounce_buffer.hpp>
 #include <seam/transfer/detail/device_copy.hpp>
@@ -45,12 +45,17 @@ void refuse_if_lent([[maybe_unused]] const End& end, [[maybe_unused]] access_mod
   }
 }
 
-/// @throws std::invalid_argument if the ends have other shapes, or share a byte.
-/// @throws what `refuse_if_lent` throws.
+/// @throws std::invalid_argument if the ends have other shapes or share a byte, or if the target
+/// names a block twice.
+/// @throws coherence_error if an end reaches beyond the blocks of its loan.
 template <transfer_end From, transfer_end To>
-void refuse_mismatch(const From& from, const To& to, source_site where) {
-  refuse_if_lent(from, access_mode::read_only, where);
-  refuse_if_lent(to, access_mode::overwrite, where);
+void refuse_mismatch(const From& from, const To& to) {
+  if constexpr (is_on_device<From>) refuse_unlent(from);
+  if constexpr (is_on_device<To>) refuse_unlent(to);
+  if (const block_list* const blocks = to.shape.blocks()) blocks->refuse_repeats();
+  if (const block_list* const inner = transforms(to) ? bytes_of_end(to).blocks : nullptr) {
+    inner->refuse_repeats();
+  }
   refuse_other_shape(from.shape, to.shape);
   if constexpr (is_on_device<From> == is_on_device<To>) {
     const array_bytes read = bytes_of_end(from);
@@ -133,17 +138,13 @@ void copy_through_host(const From& from, const To& to, source_site where) {
 template <driver From, driver To>
 void copy_within_device(const device_part<From>& from, const device_part<To>& to,
                         source_site where) {
-  const box_copy run{{to.shape.begin()}, {from.shape.begin()}, to.shape.bytes()};
-  const bool dense = from.shape.dense() && to.shape.dense();
-  const auto planned = dense ? std::vector<box_copy>{} : plan_copy(from.shape, to.shape);
-  const auto boxes = dense ? std::span{&run, 1} : std::span{planned};
-  if (to.range.already_claimed) return copy_on_device(from.range, to.range, boxes);
+  if (to.range.already_claimed) return copy_on_device(from, to);
   copy_claim<From> source{from.span(), access_mode::read_only, claim_kind::copy, where};
   copy_claim<To> target{to.span(), access_mode::overwrite, claim_kind::copy, where};
   record_both(from.span(), to.span(), where);
   source.enqueued();
   target.enqueued();
-  copy_on_device(from.range, to.range, boxes);
+  copy_on_device(from, to);
   target.finish();
   source.finish();
 }
@@ -165,8 +166,9 @@ void run_copy(const From& from, const To& to, source_site where) {
   if constexpr (is_on_device<From> && is_on_device<To>) {
     if (stays_on_device(from.range, to.range)) return copy_within_device(from, to, where);
   }
+  // The engine moves a list of blocks as it crosses the link, so that is never packed first.
   if constexpr (is_on_device<From>) {
-    if (packing_pays(from)) {
+    if (from.shape.blocks() == nullptr && packing_pays(from)) {
       refuse_capture(from);
       const packed_box packed{from, where};
       copy_within_device(from, packed.part(), where);
@@ -174,7 +176,7 @@ void run_copy(const From& from, const To& to, source_site where) {
     }
   }
   if constexpr (is_on_device<To>) {
-    if (packing_pays(to)) {
+    if (to.shape.blocks() == nullptr && packing_pays(to)) {
       refuse_capture(to);
       const packed_box packed{to, where};
       run_copy(from, packed.part(), where);

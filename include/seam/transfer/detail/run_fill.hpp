@@ -31,6 +31,8 @@ void fill_bytes(const region<D>& to, std::span<const std::byte> pattern, source_
 
 template <driver D>
 void run_fill(const device_part<D>& to, std::span<const std::byte> pattern, source_site where) {
+  refuse_unlent(to);
+  if (const block_list* const blocks = to.shape.blocks()) blocks->refuse_repeats();
   if (to.shape.dense()) return fill_bytes(to.span(), pattern, where);
   if (packing_pays(to)) {
     const packed_box packed{to, where};
@@ -40,11 +42,8 @@ void run_fill(const device_part<D>& to, std::span<const std::byte> pattern, sour
   copy_claim<D> all{to.span(), access_mode::read_write, claim_kind::fill, where};
   all.enqueued();
   const region<D> held = to.under_claim().range;
-  to.shape.for_each_box(0, to.shape.bytes(), [&](const strided_box& box) {
-    for (std::size_t row = 0; row < box.rows; ++row) {
-      const std::size_t at = box.array_offset + row * box.array_pitch;
-      fill_bytes(held.template part<std::byte>(at, box.row_bytes), pattern, where);
-    }
+  to.shape.for_each_run(0, to.shape.bytes(), [&](std::size_t at, std::size_t, std::size_t bytes) {
+    fill_bytes(held.template part<std::byte>(at, bytes), pattern, where);
   });
   all.finish();
 }

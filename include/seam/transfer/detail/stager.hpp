@@ -89,13 +89,8 @@ class stager {
     return job.is_pull() && up_.find(job) != nullptr && up_.order_queue_after(job);
   }
 
-  /// The route of a plain copy.
-  [[nodiscard]] staging_route route_of(const plain_transfer& job) const {
-    if (!job.stageable() || endpoint_.single_threaded() || plan_.route == staging_route::mapped) {
-      return staging_route::mapped;
-    }
-    return job.is_one_run() ? wanted_route(job.array()) : staging_route::staged;
-  }
+  /// The route that the user has set, or `automatic`.
+  [[nodiscard]] staging_route forced_route() const noexcept { return plan_.route; }
 
   /// Whether `stage` beats the driver's own copy of `host`. Ask once for each blocking copy.
   [[nodiscard]] bool worth_staging(std::span<const std::byte> host) const {
@@ -207,7 +202,7 @@ class stager {
   void enqueue_on(staging_lane<Link>& lane, transfer& job, const address& device,
                   typename Link::event after, std::size_t window, started_by who,
                   bool is_small = false) {
-    if (window != 0 && !job.is_pull() && !job.array().empty()) {
+    if (window != 0 && !job.is_pull() && !job.array().empty() && blocks_of(job) == nullptr) {
       job.for_each_box([&](const strided_box& box) {
         if (box.rows != 1) return;
         seat_.pages.expect(job.array(), job.array().subspan(box.array_offset, box.row_bytes));

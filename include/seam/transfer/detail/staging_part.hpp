@@ -5,6 +5,7 @@
 #include <exception>
 #include <utility>
 
+#include <seam/transfer/detail/link_commands.hpp>
 #include <seam/transfer/detail/staging_ring.hpp>
 #include <seam/transfer/staging_link.hpp>
 #include <seam/transfer/transfer.hpp>
@@ -49,9 +50,16 @@ struct staging_part : ring_entry, link_callback {
     const transfer& copy = *job;
     link.follow(after);
     if (unfilled) link.call(*this);
-    if (const device_runs& runs = internals::of(copy).on_device; runs.shape != nullptr) {
-      bytes != 0 ? enqueue_runs(link, runs, window, offset, bytes)
-                 : enqueue_runs(link, runs, copy.array().data(), 0, copy.bytes());
+    if (const auto plain = internals::of(copy); plain.on_device.shape != nullptr) {
+      const box_shape in_ring{bytes, 1};
+      const bool staged = bytes != 0;
+      link_commands<Link>{link,
+                          device,
+                          copy,
+                          offset,
+                          staged ? window : plain.array.host,
+                          staged ? in_ring : *plain.runs}
+          .enqueue();
     } else if (bytes != 0) {
       link.copy(device, window, {0, offset, bytes, 1, bytes, bytes});
     } else {
@@ -59,24 +67,6 @@ struct staging_part : ring_entry, link_callback {
         link.copy(device, copy.array().data() + box.array_offset, box);
       });
     }
-  }
-
- private:
-  /// Copies between `host`, which has `count` bytes of the image from `start`, and their places on
-  /// the device.
-  void enqueue_runs(Link& link, const device_runs& runs, std::byte* host, std::size_t start,
-                    std::size_t count) const {
-    runs.shape->for_each_box(runs.first + start, count, [&](const strided_box& box) {
-      // To the link, the host's side is the array and the device's is the slot.
-      const bool whole = runs.copies_boxes && box.array_pitch <= largest_pitch;
-      const std::size_t rows = whole ? box.rows : 1;
-      std::byte* const packed = host + (box.slot_offset - runs.first - start);
-      for (std::size_t row = 0; row < box.rows; row += rows) {
-        link.copy(device, packed + row * box.slot_pitch,
-                  {0, box.array_offset + row * box.array_pitch, box.row_bytes, rows, box.slot_pitch,
-                   box.array_pitch});
-      }
-    });
   }
 };
 

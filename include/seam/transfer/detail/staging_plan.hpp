@@ -14,20 +14,26 @@
 
 namespace seam::detail {
 
+/// The variable's value, or 0 if it is not set.
+/// @throws std::invalid_argument unless that is a whole number from `least` to `most`.
+inline std::size_t number_in_environment(const char* variable, std::size_t least,
+                                         std::size_t most) {
+  const char* const text = std::getenv(variable);
+  if (text == nullptr || *text == '\0') return 0;
+  char* end = nullptr;
+  const unsigned long long value = std::strtoull(text, &end, 10);
+  if (*end == '\0' && value >= least && value <= most) return static_cast<std::size_t>(value);
+  throw std::invalid_argument{std::string{variable} + " is " + text +
+                              "; give a whole number from " + std::to_string(least) + " to " +
+                              std::to_string(most) + ", or leave it out"};
+}
+
 /// `given`, or else the environment's value, or else 0.
 inline std::size_t staging_setting(std::size_t given, const char* variable, std::size_t least,
                                    std::size_t most) {
-  const char* const text = given == 0 ? std::getenv(variable) : nullptr;
-  if (given == 0 && (text == nullptr || *text == '\0')) return 0;
-  char* end = nullptr;
-  const unsigned long long value = text != nullptr ? std::strtoull(text, &end, 10) : given;
-  if ((end == nullptr || *end == '\0') && value >= least && value <= most) {
-    return static_cast<std::size_t>(value);
-  }
-  throw std::invalid_argument{std::string{variable} + ", or its field of staging_options, is " +
-                              (text != nullptr ? text : std::to_string(given)) +
-                              "; give a whole number from " + std::to_string(least) + " to " +
-                              std::to_string(most) + ", or leave it out"};
+  if (given == 0) return number_in_environment(variable, least, most);
+  const std::string name = std::string{"the field of staging_options for "} + variable;
+  return checked_count(name.c_str(), given, least, most);
 }
 
 inline staging_route route_setting(staging_route given) {

@@ -9,7 +9,7 @@
 #include <string_view>
 #include <vector>
 
-// Reads the CPU quota of Linux's control groups, version 1 and 2.
+// Reads the CPU quota and the memory limit of Linux's control groups, version 1 and 2.
 namespace seam::detail {
 
 inline constexpr std::size_t no_quota = std::numeric_limits<std::size_t>::max();
@@ -41,9 +41,9 @@ inline std::string unescaped(std::string path) {
   return path;
 }
 
-/// Whether a list such as "rw,cpu,cpuacct" names the CPU controller.
-inline bool lists_cpu(const std::string& list) {
-  return (',' + list + ',').find(",cpu,") != std::string::npos;
+/// Whether a list such as "rw,cpu,cpuacct" names the controller.
+inline bool lists(const std::string& list, const std::string& controller) {
+  return (',' + list + ',').find(',' + controller + ',') != std::string::npos;
 }
 
 /// The quota of one group's folder, in CPUs, rounded up.
@@ -57,20 +57,30 @@ inline std::size_t quota_in(const std::string& folder, bool version_2) {
   return quota > 0 && period > 0 ? static_cast<std::size_t>((quota - 1) / period + 1) : no_quota;
 }
 
+/// The memory limit of one group's folder, in bytes.
+inline std::size_t memory_limit_in(const std::string& folder, bool version_2) {
+  const std::string text =
+      read_text(folder + (version_2 ? "/memory.max" : "/memory.limit_in_bytes"));
+  const long long limit = std::strtoll(text.c_str(), nullptr, 10);  // "max" means none.
+  return limit > 0 ? static_cast<std::size_t>(limit) : no_quota;
+}
+
 /// This process's group in one hierarchy, from the text of /proc/self/cgroup.
-inline std::string own_group(const std::string& groups, bool version_2) {
+inline std::string own_group(const std::string& groups, const std::string& controller,
+                             bool version_2) {
   for (const std::string& line : split(groups, '\n')) {
     const auto fields = split(line, ':');  // The number, the controllers and the path.
-    if (fields.size() >= 3 && (version_2 ? fields[1].empty() : lists_cpu(fields[1]))) {
+    if (fields.size() >= 3 && (version_2 ? fields[1].empty() : lists(fields[1], controller))) {
       return line.substr(fields[0].size() + fields[1].size() + 2);
     }
   }
   return {};
 }
 
-/// The least quota of this process's group and of the groups above it, in CPUs. `root` goes before
-/// every path.
-inline std::size_t cpu_quota(const std::string& root = {}) {
+/// The least of a controller's limits, over this process's group and the groups above it. `root`
+/// goes before every path.
+inline std::size_t least_limit(const std::string& root, const std::string& controller,
+                               std::size_t (*limit_in)(const std::string& folder, bool version_2)) {
   const std::string groups = read_text(root + "/proc/self/cgroup");
   std::size_t least = no_quota;
   for (const std::string& line : split(read_text(root + "/proc/self/mountinfo"), '\n')) {
@@ -80,18 +90,28 @@ inline std::size_t cpu_quota(const std::string& root = {}) {
     if (fields.size() < 10) continue;
     const std::string& type = fields[fields.size() - 3];
     const bool version_2 = type == "cgroup2";
-    if (!version_2 && (type != "cgroup" || !lists_cpu(fields.back()))) continue;
+    if (!version_2 && (type != "cgroup" || !lists(fields.back(), controller))) continue;
 
     const std::string mounted = fields[3] == "/" ? "" : unescaped(fields[3]);
-    const std::string own = own_group(groups, version_2);
+    const std::string own = own_group(groups, controller, version_2);
     if (!(own + '/').starts_with(mounted + '/')) continue;
     std::string folder = root + unescaped(fields[4]);
     for (const std::string& name : split(std::string_view{own}.substr(mounted.size()), '/')) {
       folder += '/' + name;
-      if (const std::size_t quota = quota_in(folder, version_2); quota < least) least = quota;
+      if (const std::size_t quota = limit_in(folder, version_2); quota < least) least = quota;
     }
   }
   return least;
+}
+
+/// In CPUs.
+inline std::size_t cpu_quota(const std::string& root = {}) {
+  return least_limit(root, "cpu", quota_in);
+}
+
+/// In bytes.
+inline std::size_t memory_limit(const std::string& root = {}) {
+  return least_limit(root, "memory", memory_limit_in);
 }
 
 }  // namespace seam::detail
