@@ -30,6 +30,7 @@
 #include <seam/platform/streaming_copy.hpp>
 #include <seam/scratchpad/scratchpad.hpp>
 #include <seam/scratchpad/slot_cache.hpp>
+#include <seam/transfer/converted.hpp>
 #include <seam/transfer/copy.hpp>
 #include <seam/transfer/copy_async.hpp>
 #include <seam/transfer/copy_batch.hpp>

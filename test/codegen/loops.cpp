@@ -1,4 +1,4 @@
-// One loop over three kinds of range. `same-loops` compares what the compiler makes of them.
+// One loop over four kinds of range. `same-loops` compares what the compiler makes of them.
 #include <seam/seam.hpp>
 
 namespace seam::test::codegen {
@@ -17,5 +17,10 @@ extern "C" void over_mapped_span(mapped_span<float>& values, float factor) {
 }
 
 extern "C" void over_vector(vector<float, host>& values, float factor) { scale(values, factor); }
+
+// A view that comes from elsewhere may have any strides.
+extern "C" void over_strided_view(strided_view<float, 2> values, std::size_t row, float factor) {
+  for (std::size_t x = 0; x < values.extent(1); ++x) values(row, x) = values(row, x) * factor + 1;
+}
 
 }  // namespace seam::test::codegen

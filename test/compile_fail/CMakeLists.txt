@@ -35,6 +35,14 @@ seam_refuses(core.cpp ""
   blocks_of_temporary        "would outlive this temporary buffer"
   fractional_indices         "no matching function for call to .*indexed")
 
+seam_refuses(converted.cpp ""
+  convert_on_device          "convert the host's end"
+  convert_enum               "give converted a function"
+  convert_by_other_function  "converted needs a const function"
+  write_through_function     "cannot copy into const"
+  write_converted_const      "cannot copy into const"
+  write_cut_elements         "cannot copy into const")
+
 seam_refuses(hooks.cpp ""
   hook_with_more_arguments   "finish has the name of a hook"
   hook_template              "fill has the name of a hook"
@@ -65,7 +73,7 @@ seam_refuses(opencl.cpp opencl
   channel_of_strings         "channel_message")
 
 if(TARGET seam::opencl)
-  add_library(misuse_free OBJECT core.cpp hooks.cpp opencl.cpp)
+  add_library(misuse_free OBJECT converted.cpp core.cpp hooks.cpp opencl.cpp)
   target_link_libraries(misuse_free PRIVATE seam_settings seam::opencl)
   add_dependencies(quick_tests misuse_free)
 endif()

@@ -79,8 +79,8 @@ template <class T, std::size_t Rank, backend B, access_tag A>
                         source_site where = source_site::here()) {
   const auto& hold = detail::internals::of(pending);
   detail::tile_job& job = hold.job();
-  const bool in_memory = detail::internals::of(hold.pad().source).access.host != nullptr;
-  if (!in_memory || !hold.pad().order_queue_after(job)) hold.wait();
+  const bool may_fail = detail::internals::of(hold.pad().source).access.may_fail();
+  if (may_fail || !hold.pad().order_queue_after(job)) hold.wait();
   return hold.lend(access, pending.shape().size(), where);
 }
 

@@ -9,20 +9,22 @@
 #include <type_traits>
 #include <utility>
 
+#include <seam/scratchpad/detail/tile_bytes.hpp>
 #include <seam/shape/strided_view.hpp>
 #include <seam/shape/tiling.hpp>
 #include <seam/transfer/box_source.hpp>
+#include <seam/transfer/converted_view.hpp>
 #include <seam/transfer/detail/array_sources.hpp>
 
 namespace seam {
 
 namespace detail {
 
-/// What tiles of `T` can be pulled from: a span or a `strided_view`, or a named container, `buffer`
-/// or `box_source`.
+/// What tiles of `T` can be pulled from: a span, a `strided_view` or a `converted_view`, or a named
+/// container, `buffer` or `box_source`.
 template <class S, class T>
 concept tile_source =
-    (is_strided_view<std::remove_cvref_t<S>> ||
+    (is_strided_view<std::remove_cvref_t<S>> || is_converted_view<std::remove_cvref_t<S>> ||
      (host_range<S> && std::ranges::enable_borrowed_range<std::remove_cvref_t<S>>) ||
      (std::is_lvalue_reference_v<S> && (host_range<S> || box_source<std::remove_reference_t<S>> ||
                                         is_buffer<std::remove_cvref_t<S>>))) &&
@@ -50,14 +52,21 @@ class tiled_array {
                                     detail::to_string(source.extents()) + " but the tiling's are " +
                                     detail::to_string(tiles.extents()) + "; make them agree"};
       }
-      strides_ = source.byte_strides();
-      access_ = detail::side_of_view(source);
+      if (const auto strides = detail::row_major_strides(source)) {
+        stored_.bytes = strides_ = *strides;
+        access_ = detail::side_of_view(source);
+      } else {
+        set_transforming(detail::dense_side_of_view(source), source.size(), 0);
+      }
+    } else if constexpr (detail::is_converted_view<std::remove_cvref_t<Source>>) {
+      set_transforming(detail::internals::of(source).side, source.size(),
+                       stored_element_bytes(source));
     } else if constexpr (host_range<Source>) {
-      strides_ = dense_strides(std::size(source));
+      stored_.bytes = strides_ = dense_strides(std::size(source));
       access_ =
           detail::side_of_view(strided_view<T, Rank>{detail::as_span(source), tiles.extents()});
     } else {
-      strides_ = dense_strides(source.size());
+      stored_.bytes = strides_ = dense_strides(source.size());
       access_ = detail::side_of_source(source);
     }
   }
@@ -85,11 +94,23 @@ class tiled_array {
 
   struct parts {
     const detail::host_side& access;
-    const coordinates<Rank>& strides;
+    const coordinates<Rank>& side_strides;  // In the offsets that `access` takes.
+    const detail::stored_strides<Rank>& strides;
     const std::byte* constant;
   };
 
-  [[nodiscard]] parts internal() const noexcept { return {access_, strides_, constant_.data()}; }
+  [[nodiscard]] parts internal() const noexcept {
+    return {access_, strides_, stored_, constant_.data()};
+  }
+
+  /// `stored` is the size of an element where it is stored, or 0 if they lie scattered.
+  void set_transforming(const detail::host_side& side, std::size_t size, std::size_t stored) {
+    strides_ = dense_strides(size);
+    access_ = side;
+    stored_ = {
+        detail::pitched_strides(tiles_.extents(), stored, tiles_.extents()[Rank - 1] * stored),
+        stored == 0 ? side.object : nullptr};
+  }
 
   [[nodiscard]] coordinates<Rank> dense_strides(std::size_t size) const {
     const std::size_t needed = detail::volume(tiles_.extents());
@@ -106,6 +127,7 @@ class tiled_array {
   tiling<Rank> tiles_;
   detail::host_side access_;
   coordinates<Rank> strides_;
+  detail::stored_strides<Rank> stored_;
   std::array<std::byte, sizeof(T)> constant_{};
 };
 

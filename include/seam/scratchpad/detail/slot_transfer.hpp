@@ -37,7 +37,7 @@ class slot_transfer final : public tile_job, public transfer_for<driver_of<B>> {
   void set_pull(const tile_shape<Rank>& shape, const tiled_array<U, Rank>& from) noexcept {
     const auto array = internals::of(from);
     const auto& tiles = from.tiles();
-    this->layout_.set_whole(shape, tiles.extents(), array.strides, tiles.boundary_rules());
+    this->layout_.set_whole(shape, tiles.extents(), array.side_strides, tiles.boundary_rules());
     this->constant_ = array.constant;
     set(array.access, true);
   }
@@ -47,7 +47,7 @@ class slot_transfer final : public tile_job, public transfer_for<driver_of<B>> {
                 const coordinates<Rank>& origin, const array_bytes& written) noexcept {
     const auto array = internals::of(to);
     written_ = written;
-    this->layout_.set_interior(shape, origin, array.strides);
+    this->layout_.set_interior(shape, origin, array.side_strides);
     set(array.access, false);
   }
 
@@ -241,6 +241,7 @@ class slot_transfer final : public tile_job, public transfer_for<driver_of<B>> {
     auto& self = static_cast<slot_transfer&>(erased);
     self.runner.store({}, std::memory_order_release);
     self.announce_write();
+    self.array_.keeper.reset();  // A spare job must not keep a file open.
     self.cache_.complete(self, std::move(failure));
   }
 

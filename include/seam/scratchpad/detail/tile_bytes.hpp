@@ -9,13 +9,27 @@
 #include <seam/shape/tile_shape.hpp>
 #include <seam/shape/tiling.hpp>
 
-// Finds where in an array a tile lies. `array` is all of the array, and `strides` count bytes.
+// Finds where in an array a tile lies. `array` is all of the array.
 namespace seam::detail {
+
+/// How an array's elements are stored. Two arrays of the same bytes and extents for which this is
+/// equal have each element in the same place.
+template <std::size_t Rank>
+struct stored_strides {
+  coordinates<Rank> bytes;
+  /// If the elements are not in row-major order, the object of the host side that finds them. Each
+  /// tile then counts as all of the array.
+  const void* scattered_by = nullptr;
+
+  bool operator==(const stored_strides&) const = default;
+};
 
 /// The bytes of a box of elements. Above rank 2, the rows between its planes are included.
 template <std::size_t Rank>
-array_bytes box_bytes(const array_bytes& array, const coordinates<Rank>& strides,
+array_bytes box_bytes(const array_bytes& array, const stored_strides<Rank>& stored,
                       const coordinates<Rank>& origin, const coordinates<Rank>& size) noexcept {
+  if (stored.scattered_by != nullptr) return array;
+  const coordinates<Rank>& strides = stored.bytes;
   array_bytes box{array.id, array.begin, array.begin + strides[Rank - 1]};
   for (std::size_t d = 0; d < Rank; ++d) {
     box.begin += origin[d] * strides[d];
@@ -33,7 +47,7 @@ array_bytes box_bytes(const array_bytes& array, const coordinates<Rank>& strides
 
 /// The bytes that a pull reads. A halo that wraps round an axis counts as all of that axis.
 template <std::size_t Rank>
-array_bytes pulled_bytes(const array_bytes& array, const coordinates<Rank>& strides,
+array_bytes pulled_bytes(const array_bytes& array, const stored_strides<Rank>& stored,
                          const tiling<Rank>& tiles, const tile_shape<Rank>& shape) noexcept {
   coordinates<Rank> origin = shape.origin();
   coordinates<Rank> size = shape.interior();
@@ -46,7 +60,7 @@ array_bytes pulled_bytes(const array_bytes& array, const coordinates<Rank>& stri
     origin[d] = wraps ? 0 : origin[d] - before;
     size[d] = wraps ? tiles.extents()[d] : before + size[d] + after;
   }
-  return box_bytes(array, strides, origin, size);
+  return box_bytes(array, stored, origin, size);
 }
 
 /// The numbers [first, last) of consecutive tiles.
@@ -57,10 +71,12 @@ struct tile_run {
 
 /// Tiles whose interiors together hold all that `part` shares with the array, which is not nothing.
 template <std::size_t Rank>
-tile_run tiles_covering(const array_bytes& array, const coordinates<Rank>& strides,
+tile_run tiles_covering(const array_bytes& array, const stored_strides<Rank>& stored,
                         const tiling<Rank>& tiles, const array_bytes& part) noexcept {
+  if (stored.scattered_by != nullptr) return {0, tiles.count()};
   const auto band_of = [&](std::uint64_t place) {
-    const std::size_t row = std::min((place - array.begin) / strides[0], tiles.extents()[0] - 1);
+    const std::size_t row =
+        std::min((place - array.begin) / stored.bytes[0], tiles.extents()[0] - 1);
     return row / tiles.tile_extents()[0];
   };
   const std::size_t band = tiles.count() / tiles.grid()[0];

@@ -2,6 +2,7 @@
 
 #include <concepts>
 #include <cstddef>
+#include <optional>
 #include <span>
 #include <type_traits>
 
@@ -9,7 +10,9 @@
 #include <seam/memory/lend.hpp>
 #include <seam/shape/strided_view.hpp>
 #include <seam/transfer/box_source.hpp>
+#include <seam/transfer/converted_view.hpp>
 #include <seam/transfer/detail/host_side.hpp>
+#include <seam/transfer/detail/reordering_side.hpp>
 
 // How each kind of source becomes a `host_side`.
 namespace seam::detail {
@@ -28,7 +31,8 @@ template <class S>
 auto source_element() {
   if constexpr (host_range<S>) {
     return std::type_identity<range_element_t<S>>{};
-  } else if constexpr (is_strided_view<std::remove_const_t<S>> || is_buffer<S> || box_sink<S>) {
+  } else if constexpr (is_strided_view<std::remove_const_t<S>> ||
+                       is_converted_view<std::remove_const_t<S>> || is_buffer<S> || box_sink<S>) {
     return std::type_identity<typename S::element_type>{};
   } else {
     return std::type_identity<const typename S::element_type>{};
@@ -83,10 +87,40 @@ void write_box(void* object, const strided_box& box, const std::byte* first) {
 
 // The casts drop `const` only to share one type: nothing that is const is ever pushed to.
 
+/// The memory of a view that has `row_major_strides`.
 template <class T, std::size_t Rank>
 host_side side_of_view(const strided_view<T, Rank>& view) {
   auto* first = const_cast<std::remove_const_t<T>*>(view.data_handle());
   return {reinterpret_cast<std::byte*>(first), view.footprint()};
+}
+
+/// The view's strides if it is a row-major array, padded or not, which boxes can describe.
+template <class T, std::size_t Rank>
+std::optional<coordinates<Rank>> row_major_strides(const strided_view<T, Rank>& view) {
+  coordinates<Rank> strides = view.byte_strides();
+  for (std::size_t d = Rank, least = sizeof(T); d-- > 0; least = view.extent(d) * strides[d]) {
+    const bool fits =
+        d == Rank - 1 ? strides[d] == least : view.byte_stride(d) > 0 && strides[d] >= least;
+    if (fits) continue;
+    if (view.extent(d) > 1 && view.size() != 0) return std::nullopt;
+    strides[d] = least;  // No step is ever taken along this axis.
+  }
+  return strides;
+}
+
+/// Any view as an end of a copy.
+template <class T, std::size_t Rank>
+host_part part_of_view(const strided_view<T, Rank>& view) {
+  if (const auto strides = row_major_strides(view))
+    return {side_of_view(view), {view.extents(), *strides}};
+  return {reordering_side::of(view), {view.size(), sizeof(T)}};
+}
+
+/// Any view as a side whose offsets are those of its packed row-major elements.
+template <class T, std::size_t Rank>
+host_side dense_side_of_view(const strided_view<T, Rank>& view) {
+  const bool dense = row_major_strides(view) && view.footprint() == view.size() * sizeof(T);
+  return dense ? side_of_view(view) : reordering_side::of(view);
 }
 
 /// A `file_array`. Its handles are cheap to copy, and name the same bytes.

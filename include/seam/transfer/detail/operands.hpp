@@ -99,7 +99,7 @@ auto end_of(R& operand) {
     if constexpr (lendable<R>) all.side.container = container_of(operand);
     return all;
   } else if constexpr (is_strided_view<std::remove_const_t<R>>) {
-    return host_part{side_of_view(operand), {operand.extents(), operand.byte_strides()}};
+    return part_of_view(operand);
   } else if constexpr (box_of_source<R>) {
     const auto& [source, shape] = internals::of(operand);
     return host_part{side_of_source(source), shape};
