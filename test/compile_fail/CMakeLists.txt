@@ -55,7 +55,8 @@ seam_refuses(hooks.cpp ""
   hook_of_adaptor            "copy has the name of a hook"
   hook_hidden_by_data        "lent has the name of a hook"
   hook_that_is_an_event      "handle those events in notify"
-  hook_of_final_driver       "pin has the name of a hook")
+  hook_of_final_driver       "pin has the name of a hook"
+  hook_without_its_reason    "copy_blocks has the name of a hook")
 
 seam_refuses(opencl.cpp opencl
   svm_alignment              "must be a power of two"

@@ -25,6 +25,14 @@ struct device_driver : detail::host_driver {
   void deallocate_in_order(memory& freed) noexcept;
 #elif CASE == 7
   int copy_end(memory& of);
+#elif CASE == 13
+  struct end {
+    std::size_t offset;
+  };
+  end copy_end(memory& of);
+  route_info route(const end& to, const end& from);
+  void copy_boxes(const end& to, const end& from, std::span<const box_copy> boxes);
+  void copy_blocks(const end& to, const end& from, const block_copy& blocks);
 #elif CASE == 8
  private:
   void order();

@@ -23,9 +23,21 @@ seam_add_test(cuda_libraries SOURCES libraries.cpp NEEDS standin_cuda hidden_lib
 
 seam_add_test(pool_overrun SOURCES pool_overrun.cu NEEDS vulkan ENVIRONMENT SEAM_POOL_EXACT=1)
 
-seam_add_test(cuda_engine SOURCES cuda_engine.cpp NEEDS cuda OPTIONAL vulkan)
-seam_add_test(cuda_engine_standin SOURCES cuda_engine.cpp cuda_engine_faults.cpp cuda_lanes.cpp
+seam_add_test(cuda_engine SOURCES cuda_blocks.cpp cuda_engine.cpp cuda_pinning.cpp
+              NEEDS cuda OPTIONAL vulkan)
+seam_add_test(cuda_engine_standin
+              SOURCES cuda_blocks.cpp cuda_engine.cpp cuda_engine_faults.cpp cuda_lanes.cpp
+                      cuda_pinning.cpp
               NEEDS standin_vulkan LABELS standin)
+
+# The stand-in runs the copy kernel's source. This checks the PTX that a GPU gets.
+find_package(CUDAToolkit QUIET)
+if(CUDAToolkit_NVCC_EXECUTABLE AND CUDAToolkit_VERSION VERSION_GREATER_EQUAL 11.8)
+  add_test(NAME block_kernel_ptx COMMAND ${PROJECT_SOURCE_DIR}/scripts/block-kernel-ptx --check
+                                         ${CUDAToolkit_NVCC_EXECUTABLE})
+else()
+  seam_add_unbuilt(block_kernel_ptx nvcc)
+endif()
 
 if(TARGET seam::cuda)
   add_library(sanitizer_turns MODULE sanitizer_turns.cpp)

@@ -1,6 +1,7 @@
 // The run-time compiler needs no device.
 #include <seam/hip/detail/compile.hpp>
 #include <seam/hip/detail/kernel_source.hpp>
+#include <seam/runtime/detail/block_kernel_source.hpp>
 
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/matchers/catch_matchers_string.hpp>
@@ -24,6 +25,12 @@ TEST_CASE("the fill and copy kernels compile for a data-centre GPU", "[hip]") {
     CAPTURE(word);
     CHECK(code.find(word) != std::string::npos);
   }
+}
+
+TEST_CASE("the kernel for scattered blocks compiles for a data-centre GPU", "[hip]") {
+  const std::string code = compile_hip(seam::detail::block_kernel_source, option);
+  CHECK(code.find(target) != std::string::npos);
+  CHECK(code.find(seam::detail::block_kernel_name) != std::string::npos);
 }
 
 TEST_CASE("a failed compilation carries the compiler's words", "[hip]") {

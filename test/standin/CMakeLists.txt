@@ -16,8 +16,18 @@ function(seam_use_headers target sdk)
   target_link_libraries(${target} PUBLIC standin ${CMAKE_DL_LIBS})
 endfunction()
 
-seam_add_standin(standin ledger.cpp simulator_calls.cpp simulator_ipc.cpp simulator_memory.cpp
-                 simulator_streams.cpp)
+seam_add_standin(standin block_kernel.cpp ledger.cpp simulator_calls.cpp simulator_ipc.cpp
+                 simulator_memory.cpp simulator_streams.cpp)
+
+# block_kernel.cpp includes the text of the kernel, which the library holds as a string.
+set(kernel_header ${PROJECT_SOURCE_DIR}/include/seam/runtime/detail/block_kernel_source.hpp)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${kernel_header})
+file(READ ${kernel_header} kernel_text)
+string(REGEX REPLACE ".*R\"\\((.*)\\)\";.*" "\\1" kernel_text "${kernel_text}")
+string(REGEX REPLACE "#pragma unroll[^\n]*" "" kernel_text "${kernel_text}")
+file(CONFIGURE OUTPUT kernel/block_kernel_source.inc CONTENT "@kernel_text@" @ONLY)
+target_include_directories(standin SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/kernel)
+set_source_files_properties(block_kernel.cpp PROPERTIES COMPILE_OPTIONS "-O2;-fno-strict-aliasing")
 
 if(TARGET seam::cuda)
   find_package(CUDAToolkit QUIET)

@@ -26,7 +26,10 @@ struct machine {
   int most_peers = 8;            ///< How many others one device can be opened to.
   bool integrated = false;       ///< The device attribute of that name.
   bool pageable_access = false;  ///< Kernels may touch `malloc` memory.
-  bool accepts_advice = true;    ///< Whether `hipMemAdvise` succeeds.
+  bool pins_read_only = true;    ///< Whether `cudaHostRegisterReadOnly` is supported.
+  /// Whether CUDA says that kernels know registered memory by the host's address.
+  bool registers_in_place = true;
+  bool accepts_advice = true;  ///< Whether `hipMemAdvise` succeeds.
   /// Whether the device says that a watchdog ends long kernels. The stand-in ends none.
   bool kernel_time_limit = false;
   /// Whether CUDA says that a running kernel sees writes from across the bus in order.

@@ -1,5 +1,11 @@
 // The driver API. As with the real runtime, it is reached only through cudaGetDriverEntryPoint.
 
+// A module holds the library's one kernel, and is also the handle of that.
+struct CUmod_st {
+  context* owner = current_context();
+  std::shared_ptr<std::atomic<bool>> loaded = std::make_shared<std::atomic<bool>>(true);
+};
+
 namespace {
 
 // The two APIs number the errors in `codes` alike.
@@ -40,6 +46,42 @@ status address_range(CUdeviceptr* base, size_t* bytes, CUdeviceptr address) {
   return found.base != nullptr ? status::ok : status::not_found;
 }
 
+status load_module(CUmodule* made, const void* image) {
+  if (current_context() == nullptr) return misuse("no context is current");
+  if (std::strstr(static_cast<const char*>(image), ".entry seam_copy_blocks(") == nullptr) {
+    return misuse("the stand-in lacks this module");
+  }
+  *made = new CUmod_st;
+  count_handle("module", 1);
+  return status::ok;
+}
+
+void unload_module(CUmodule old) {
+  *old->loaded = false;
+  delete old;
+  count_handle("module", -1);
+}
+
+status find_function(CUfunction* found, CUmodule in, std::string_view name) {
+  *found = reinterpret_cast<CUfunction>(in);
+  return name == "seam_copy_blocks" ? status::ok : status::not_found;
+}
+
+status launch_kernel(CUfunction function, unsigned groups, unsigned threads, CUstream stream,
+                     void** arguments) {
+  const CUmod_st& in = *reinterpret_cast<CUmodule>(function);
+  if (groups == 0 || threads == 0 || threads > 1024) return misuse("an invalid launch configuration");
+  stream_info info;
+  if (const status result = describe_stream(stream, info); result != status::ok) return result;
+  if (info.owner != in.owner || current_context() != in.owner) {
+    return misuse("the kernel belongs to another context", status::invalid_handle);
+  }
+  return enqueue(stream, [loaded = in.loaded, job = block_kernel(arguments, groups, threads)] {
+    if (!*loaded) violation("a module was unloaded before its kernel ran");
+    job();
+  });
+}
+
 void* driver_entry_point(std::string_view name) {
   const std::map<std::string_view, void*> entries {
     {"cuGetErrorName", reinterpret_cast<void*>(error_name)},
@@ -71,6 +113,17 @@ void* driver_entry_point(std::string_view name) {
               return read_stream(stream, [&](auto& info) { *found = outward(info.owner); })),
         ENTRY(cuMemGetAddressRange, plain, (CUdeviceptr * base, size_t* bytes, CUdeviceptr address),
               return address_range(base, bytes, address)),
+        ENTRY(cuModuleLoadData, allocates, (CUmodule * made, const void* image),
+              return load_module(made, image)),
+        ENTRY(cuModuleUnload, completes, (CUmodule old), unload_module(old)),
+        ENTRY(cuModuleGetFunction, plain, (CUfunction * found, CUmodule in, const char* wanted),
+              return find_function(found, in, wanted)),
+        ENTRY(cuLaunchKernel, plain,
+              (CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
+               unsigned block_x, unsigned block_y, unsigned block_z, unsigned, CUstream stream,
+               void** arguments, void**),
+              if (grid_y * grid_z * block_y * block_z != 1) return misuse("more than one axis");
+              return launch_kernel(function, grid_x, block_x, stream, arguments)),
   };
   const auto found = entries.find(name);
   return found == entries.end() ? nullptr : found->second;

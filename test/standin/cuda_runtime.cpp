@@ -2,8 +2,10 @@
 #include <cuda_runtime_api.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cstring>
 #include <map>
+#include <memory>
 #include <string_view>
 #include <type_traits>
 #include <utility>
@@ -80,6 +82,28 @@ cudaError_t cudaMemcpy3DAsync(const cudaMemcpy3DParms* shape, cudaStream_t strea
   });
 }
 
+/// The copies of a batch have no order, so they run backwards here.
+cudaError_t cudaMemcpyBatchAsync(void* const* to, const void* const* from, const size_t* sizes,
+                                 size_t count, cudaMemcpyAttributes* attributes, size_t* firsts,
+                                 size_t kinds, cudaStream_t stream) {
+  return runtime(__func__, [&] {
+    if (stream == nullptr || stream == cudaStreamLegacy) return misuse("the legacy stream");
+    if (count == 0 || kinds == 0 || kinds > count || firsts[0] != 0) {
+      return misuse("every copy of a batch needs attributes");
+    }
+    if (kinds != 1 || attributes->srcAccessOrder != cudaMemcpySrcAccessOrderStream) {
+      return misuse("the stand-in lacks these attributes");
+    }
+    for (size_t i = count; i-- != 0;) {
+      if (sizes[i] == 0) return misuse("an empty copy in a batch");
+      const status result = copy({to[i], sizes[i], from[i], sizes[i], sizes[i], 1},
+                                 direction::inferred, stream, true);
+      if (result != status::ok) return result;
+    }
+    return status::ok;
+  });
+}
+
 cudaError_t cudaRuntimeGetVersion(int* version) {
   *version = CUDART_VERSION;
   return cudaSuccess;
@@ -116,7 +140,8 @@ cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute, int dev
         {cudaDevAttrCanMapHostMemory, 1},
         {cudaDevAttrUnifiedAddressing, 1},
         {cudaDevAttrHostRegisterSupported, 1},
-        {cudaDevAttrCanUseHostPointerForRegisteredMem, 1},
+        {cudaDevAttrHostRegisterReadOnlySupported, settings().pins_read_only},
+        {cudaDevAttrCanUseHostPointerForRegisteredMem, settings().registers_in_place},
         {cudaDevAttrAsyncEngineCount, 2},
         {cudaDevAttrMultiProcessorCount, 2},
         {cudaDevAttrMaxPitch, 0x7fffffff}};

@@ -10,7 +10,7 @@
 namespace standin::gpu {
 
 /// Reads a launch's arguments, which live only as long as the call, and returns its work.
-using kernel = work (*)(void** arguments);
+using kernel = work (*)(void** arguments, unsigned groups, unsigned threads);
 
 template <class T>
 T argument(void** arguments, int index) {
@@ -24,7 +24,7 @@ inline void require_reachable(const void* address) {
   misuse("a kernel is given malloc memory on a device without pageable access");
 }
 
-inline work copy_kernel(void** arguments) {
+inline work copy_kernel(void** arguments, unsigned /*groups*/, unsigned /*threads*/) {
   auto* to = argument<std::byte*>(arguments, 0);
   const auto* from = argument<const std::byte*>(arguments, 1);
   const auto bytes = argument<std::size_t>(arguments, 2);
@@ -33,7 +33,7 @@ inline work copy_kernel(void** arguments) {
   return [=] { std::memcpy(to, from, bytes); };
 }
 
-inline work copy_box_kernel(void** arguments) {
+inline work copy_box_kernel(void** arguments, unsigned /*groups*/, unsigned /*threads*/) {
   struct place {
     std::size_t offset, row_pitch, plane_pitch;
   };
@@ -56,7 +56,7 @@ inline work copy_box_kernel(void** arguments) {
   };
 }
 
-inline work fill_kernel(void** arguments) {
+inline work fill_kernel(void** arguments, unsigned /*groups*/, unsigned /*threads*/) {
   auto* to = argument<std::byte*>(arguments, 0);
   const auto count = argument<std::size_t>(arguments, 1);
   const auto period = argument<std::size_t>(arguments, 2);
@@ -69,6 +69,7 @@ inline work fill_kernel(void** arguments) {
 }
 
 inline kernel find_kernel(std::string_view name) {
+  if (name == "seam_copy_blocks") return block_kernel;
   if (name == "seam_fill") return fill_kernel;
   if (name == "seam_copy_box") return copy_box_kernel;
   return name == "seam_copy" ? copy_kernel : nullptr;

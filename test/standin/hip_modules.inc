@@ -52,7 +52,7 @@ hipError_t hipModuleLaunchKernel(hipFunction_t function, unsigned grid_x, unsign
     if (grid_x == 0 || grid_y == 0 || grid_z == 0 || block == 0 || block > 1024) {
       return misuse("an invalid launch configuration");
     }
-    return launch(stream, [run = reinterpret_cast<kernel>(function)(arguments)] {
+    return launch(stream, [run = reinterpret_cast<kernel>(function)(arguments, grid_x, block_x)] {
       if (const standin::device_work running; running) run();
     });
   });

@@ -218,8 +218,10 @@ error_code API(FreeAsync)(void* address, stream_t stream) {
                  [&] { return enqueue(stream, [=] { release(address, space::device); }); });
 }
 
-error_code API(HostRegister)(void* address, size_t bytes, unsigned) {
-  return runtime(__func__, effect::allocates, [&] { return register_host(address, bytes); });
+error_code API(HostRegister)(void* address, size_t bytes, unsigned flags) {
+  const bool read_only = (flags & 0x08U) != 0;  // Not every release of HIP has a name for it.
+  return runtime(__func__, effect::allocates,
+                 [&] { return register_host(address, bytes, read_only); });
 }
 
 error_code API(HostUnregister)(void* address) {

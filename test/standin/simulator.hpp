@@ -135,6 +135,7 @@ struct region {
   std::size_t bytes = 0;
   context* owner = nullptr;
   bool managed = false;
+  bool read_only = false;
 
   [[nodiscard]] bool on_device() const {
     return where == space::device || where == space::imported;
@@ -156,7 +157,8 @@ struct rectangle {
 region locate(const void* address);
 std::size_t free_device_bytes();
 status allocate(void** address, std::size_t bytes, space where, bool managed = false);
-status register_host(void* address, std::size_t bytes);
+/// Memory that the host cannot write can be registered only as `read_only`.
+status register_host(void* address, std::size_t bytes, bool read_only);
 /// Frees or unregisters, without waiting. Work that touches the memory afterwards is reported.
 status release(void* address, space where);
 /// Reports writes to released memory by work that has ended since.
@@ -167,6 +169,12 @@ status copy_planes(const rectangle& first, std::size_t to_pitch, std::size_t fro
 /// Lets the current device reach another's memory. A copy between two devices needs that.
 status enable_peer(int device);
 status fill(void* address, int value, std::size_t bytes, void* stream);
+
+/// Reports a range that a kernel of the current device may not use so. When the kernel runs, the
+/// result says whether it may go ahead, and reports memory that has been released.
+std::function<bool()> kernel_access(const void* address, std::size_t bytes, bool written);
+/// Reads the argument of the library's kernel for scattered blocks, and returns its work.
+work block_kernel(void** arguments, unsigned groups, unsigned threads);
 
 // Memory shared with Vulkan, which is known by the file behind its descriptor
 

@@ -4,12 +4,15 @@
 
 #include <algorithm>
 #include <atomic>
+#include <cstdint>
 #include <cstdlib>
 #include <cstring>
+#include <fstream>
 #include <map>
 #include <memory>
 #include <mutex>
 #include <set>
+#include <string>
 #include <vector>
 
 #include "simulator.hpp"
@@ -98,6 +101,8 @@ struct operand {
 
   [[nodiscard]] bool on_device() const { return memory && memory->extent.on_device(); }
 
+  [[nodiscard]] bool read_only() const { return memory && memory->extent.read_only; }
+
   [[nodiscard]] bool usable() const {
     if (!memory || !memory->released) return true;
     misuse(std::string{kind_of(memory->extent.where)} + " was released before a copy or fill ran");
@@ -108,6 +113,18 @@ struct operand {
 bool are_peers(int a, int b) {
   const lock held{state().mutex};
   return a == b || state().peers.contains({a, b}) || state().peers.contains({b, a});
+}
+
+bool has_unwritable_page(const void* address, std::size_t bytes) {
+  const auto first = reinterpret_cast<std::uintptr_t>(address);
+  std::ifstream mappings{"/proc/self/maps"};
+  for (std::string line; std::getline(mappings, line);) {
+    char* rest = nullptr;
+    const std::uintptr_t begin = std::strtoull(line.c_str(), &rest, 16);
+    const std::uintptr_t end = std::strtoull(rest + 1, &rest, 16);
+    if (begin < first + bytes && first < end && rest[2] != 'w') return true;
+  }
+  return false;
 }
 
 void copy_rows(const rectangle& shape) {
@@ -152,11 +169,14 @@ status allocate(void** address, std::size_t bytes, space where, bool managed) {
   return status::ok;
 }
 
-status register_host(void* address, std::size_t bytes) {
+status register_host(void* address, std::size_t bytes, bool read_only) {
   if (address == nullptr || bytes == 0) return misuse("an empty range");
+  if (read_only && !settings().pins_read_only) return status::not_supported;
+  if (!read_only && has_unwritable_page(address, bytes)) return status::invalid_value;
+  if (bytes > settings().device_bytes) return status::out_of_memory;
   const lock held{state().mutex};
   if (overlapping(address, bytes)) return status::already_registered;
-  add(space::registered, address, bytes, {});
+  add(space::registered, address, bytes, {}).extent.read_only = read_only;
   return status::ok;
 }
 
@@ -203,6 +223,7 @@ status copy(const rectangle& shape, direction way, void* stream, bool asynchrono
   const operand to{shape.to, (shape.height - 1) * shape.to_pitch + shape.width};
   operand from{shape.from, (shape.height - 1) * shape.from_pitch + shape.width};
   if (!to.in_bounds || !from.in_bounds) return misuse("the range runs past its allocation");
+  if (to.read_only()) return misuse("the target is registered as read-only");
   const auto actual = static_cast<direction>((to.on_device() ? 1 : 0) + (from.on_device() ? 2 : 0));
   if (way != direction::inferred && way != actual) return misuse("the direction is wrong");
 
@@ -261,6 +282,23 @@ status fill(void* address, int value, std::size_t bytes, void* stream) {
   return enqueue(stream, [=] {
     if (to.usable()) std::memset(address, value, bytes);
   });
+}
+
+std::function<bool()> kernel_access(const void* address, std::size_t bytes, bool written) {
+  const operand used{address, bytes};
+  const char* broken = nullptr;
+  if (!used.memory && !settings().pageable_access) {
+    broken = "a kernel is given malloc memory on a device without pageable access";
+  } else if (!used.in_bounds) {
+    broken = "a kernel runs past its allocation";
+  } else if (written && used.read_only()) {
+    broken = "a kernel writes memory that is registered as read-only";
+  } else if (used.on_device() && !used.memory->extent.managed &&
+             !are_peers(used.memory->extent.owner->device, bound_context()->device)) {
+    broken = "a kernel is given the memory of a device that is no peer";
+  }
+  if (broken != nullptr) misuse(broken);
+  return [used, broken] { return broken == nullptr && used.usable(); };
 }
 
 }  // namespace standin::gpu

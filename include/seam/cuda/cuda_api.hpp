@@ -1,13 +1,18 @@
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <cstddef>
 #include <optional>
+#include <span>
 #include <string>
 
 #include <cuda_runtime_api.h>
 
 #include <seam/cuda/detail/check.hpp>
 #include <seam/cuda/detail/context_scope.hpp>
+#include <seam/cuda/detail/cuda_kernel_calls.hpp>
+#include <seam/cuda/detail/registered_pages.hpp>
 #include <seam/runtime/detail/refusals.hpp>
 #include <seam/runtime/detail/runtime_exit.hpp>
 #include <seam/runtime/stream_api.hpp>
@@ -42,6 +47,7 @@ struct cuda_api {
   using graph = cudaGraphExec_t;
   using place = detail::cuda_place;
   using scope = detail::context_scope;
+  using kernel_calls = detail::cuda_kernel_calls;
 
   static place place_of_device(int device) {
     detail::require_device(device, start(), "CUDA");
@@ -122,13 +128,16 @@ struct cuda_api {
     return static_cast<std::byte*>(memory);
   }
   static std::byte* allocate_pinned(std::size_t bytes) {
+    if (std::byte* const pages = detail::registered_pages::allocate(bytes)) return pages;
     void* memory = nullptr;
     check(cudaHostAlloc(&memory, bytes, cudaHostAllocPortable | cudaHostAllocMapped),
           "cudaHostAlloc", bytes);
     return static_cast<std::byte*>(memory);
   }
   static void free_device(std::byte* memory) { check(cudaFree(memory), "cudaFree"); }
-  static void free_pinned(std::byte* memory) { check(cudaFreeHost(memory), "cudaFreeHost"); }
+  static void free_pinned(std::byte* memory) {
+    if (!detail::registered_pages::free(memory)) check(cudaFreeHost(memory), "cudaFreeHost");
+  }
 
   static bool register_host(std::byte* start, std::size_t bytes) {
     const cudaError_t code =
@@ -137,6 +146,20 @@ struct cuda_api {
     if (code == cudaErrorHostMemoryAlreadyRegistered) return false;
     if (code == cudaErrorInvalidValue || code == cudaErrorOperatingSystem)
       detail::throw_cannot_pin(bytes);
+    check(code, "cudaHostRegister", bytes);
+    return true;
+  }
+
+  static bool register_read_only(std::byte* start, std::size_t bytes) {
+    constexpr unsigned flags =
+        cudaHostRegisterPortable | cudaHostRegisterMapped | cudaHostRegisterReadOnly;
+    const cudaError_t code = cudaHostRegister(start, bytes, flags);
+    if (code != cudaSuccess) static_cast<void>(cudaGetLastError());
+    if (code == cudaErrorHostMemoryAlreadyRegistered || code == cudaErrorInvalidValue ||
+        code == cudaErrorOperatingSystem || code == cudaErrorNotSupported ||
+        code == cudaErrorNotPermitted) {
+      return false;
+    }
     check(code, "cudaHostRegister", bytes);
     return true;
   }
@@ -202,6 +225,33 @@ struct cuda_api {
     shape.kind = cudaMemcpyDefault;
     check(cudaMemcpy3DAsync(&shape, named(queue)), "cudaMemcpy3DAsync");
   }
+
+#if CUDART_VERSION >= 13000
+  /// `queue` is not the legacy default stream.
+  static void copy_runs(std::byte* to, const std::byte* from, std::span<const box_copy> runs,
+                        stream queue) {
+    constexpr std::size_t most = 1024;
+    std::array<void*, most> targets;
+    std::array<const void*, most> sources;
+    std::array<std::size_t, most> sizes;
+    cudaMemcpyAttributes how{};
+    how.srcAccessOrder = cudaMemcpySrcAccessOrderStream;
+    how.flags = cudaMemcpyFlagPreferOverlapWithCompute;
+    std::size_t applies_from = 0;
+    while (!runs.empty()) {
+      const std::size_t count = std::min(runs.size(), most);
+      for (std::size_t i = 0; i < count; ++i) {
+        targets[i] = to + runs[i].to.offset;
+        sources[i] = from + runs[i].from.offset;
+        sizes[i] = runs[i].row_bytes;
+      }
+      check(cudaMemcpyBatchAsync(targets.data(), sources.data(), sizes.data(), count, &how,
+                                 &applies_from, 1, queue),
+            "cudaMemcpyBatchAsync");
+      runs = runs.subspan(count);
+    }
+  }
+#endif
 
   /// The runtime can open only a device's primary context to a peer.
   static bool has_peer_access(const place& where, const place& other) {

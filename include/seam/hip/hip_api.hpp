@@ -8,6 +8,7 @@
 #include <hip/hip_version.h>
 
 #include <seam/hip/detail/check.hpp>
+#include <seam/hip/detail/hip_kernel_calls.hpp>
 #include <seam/hip/detail/pinned_range.hpp>
 #include <seam/hip/detail/platform_calls.hpp>
 #include <seam/memory/error_handler.hpp>
@@ -29,6 +30,7 @@ struct hip_api {
   using stream = hipStream_t;
   using event = hipEvent_t;
   using graph = hipGraphExec_t;
+  using kernel_calls = detail::hip_kernel_calls;
 
   struct place {
     int device = 0;
@@ -155,6 +157,19 @@ struct hip_api {
     if (code != hipSuccess) detail::forget_hip_error();
     if (code == hipErrorHostMemoryAlreadyRegistered) return false;
     if (code == hipErrorInvalidValue) detail::throw_cannot_pin(bytes);
+    check(code, "hipHostRegister", bytes);
+    return true;
+  }
+
+  static bool register_read_only(std::byte* start, std::size_t bytes) {
+    if (detail::read_only_flag == 0) return false;
+    const hipError_t code =
+        hipHostRegister(start, bytes, hipHostRegisterPortable | detail::read_only_flag);
+    if (code != hipSuccess) detail::forget_hip_error();
+    if (code == hipErrorHostMemoryAlreadyRegistered || code == hipErrorInvalidValue ||
+        code == hipErrorOperatingSystem || code == hipErrorNotSupported) {
+      return false;
+    }
     check(code, "hipHostRegister", bytes);
     return true;
   }

@@ -51,6 +51,8 @@ namespace seam {
 /// |---|---|
 /// | `route(to, from)` | The `route_info` between two `copy_end`s, one of them this driver's. |
 /// | `copy_boxes(to, from, boxes)` | Enqueues `box_copy`s between them, in both queues' order. |
+/// | `copy_blocks(to, from, blocks)` | The same for a `block_copy`, by a kernel if it can. |
+/// | `cannot_copy_blocks(to, from)` | Why that kernel cannot serve the two, or null. |
 /// | `default_engine()` | The engine of pads that are given none; `inline_engine` by default. |
 /// | `single_threaded()` | True if seam's own threads must not call the driver. |
 /// | `pin(bytes)` | Pins host memory until the `std::shared_ptr<void>` that it returns is gone. |

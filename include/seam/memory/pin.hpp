@@ -46,6 +46,8 @@ class pinned_range {
 /// Lets the device's copy engines reach `elements` while the result lives, so that copies and
 /// pipelines over them need no copying threads. Pinning costs more than one staged pass, so it pays
 /// for an array that is streamed several times. Memory that is pinned already stays its owner's.
+/// Read-only memory, such as a constant or a file mapped with `PROT_READ`, is pinned for uploads,
+/// and must stay read-only meanwhile.
 /// @throws std::invalid_argument if only a part of the range is pinned already.
 /// @throws unsupported if the driver cannot pin this kind of memory; out_of_memory, error
 template <class T, std::size_t Extent, backend B>

@@ -4,14 +4,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <cerrno>
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
 
-#include <seam/platform/control_groups.hpp>
 #include <seam/platform/descriptors.hpp>
 #include <seam/platform/pages.hpp>
 
@@ -54,13 +52,6 @@ inline std::byte* map_file_pages(int descriptor, std::uint64_t offset, std::size
   if (error == 0 || error == EINVAL) return static_cast<std::byte*>(start);
   unmap_pages(start, bytes);
   return nullptr;
-}
-
-/// The machine's memory, cut to the control groups' limit as it was at the first call.
-inline std::size_t usable_memory() {
-  static const std::size_t bytes =
-      std::min(static_cast<std::size_t>(::sysconf(_SC_PHYS_PAGES)) * page_bytes(), memory_limit());
-  return bytes;
 }
 
 }  // namespace seam::detail

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cerrno>
 #include <cstddef>
 #include <cstdint>
@@ -9,6 +10,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 #endif
+
+#include <seam/platform/control_groups.hpp>
 
 // The operating system's virtual memory. A function that returns false or null leaves `errno` set.
 namespace seam::detail {
@@ -64,6 +67,18 @@ inline bool advise_huge_pages(void* start, std::size_t bytes) noexcept {
   return ::madvise(start, bytes, MADV_HUGEPAGE) == 0;
 }
 
+/// Leaves the pages out of every forked child. `start` is the start of a page.
+inline bool keep_from_children(void* start, std::size_t bytes) noexcept {
+  return ::madvise(start, bytes, MADV_DONTFORK) == 0;
+}
+
+/// The machine's memory, cut to the control groups' limit as it was at the first call.
+inline std::size_t usable_memory() {
+  static const std::size_t bytes =
+      std::min(static_cast<std::size_t>(::sysconf(_SC_PHYS_PAGES)) * page_bytes(), memory_limit());
+  return bytes;
+}
+
 inline bool bind_to_node(void* start, std::size_t bytes, unsigned node) noexcept {
   constexpr int bind_policy = 2;  // MPOL_BIND, whose header belongs to libnuma.
   constexpr unsigned word_bits = 8 * sizeof(unsigned long);
@@ -100,8 +115,11 @@ inline std::byte* map_anonymous(std::size_t, page_access) noexcept {
   return not_supported(), nullptr;
 }
 inline void unmap_pages(void*, std::size_t) noexcept {}
+inline bool discard_pages(void*, std::size_t) noexcept { return not_supported(); }
 inline std::byte* map_reserved_huge_pages(std::size_t) noexcept { return not_supported(), nullptr; }
 inline bool advise_huge_pages(void*, std::size_t) noexcept { return not_supported(); }
+inline bool keep_from_children(void*, std::size_t) noexcept { return not_supported(); }
+inline std::size_t usable_memory() noexcept { return 0; }
 inline bool bind_to_node(void*, std::size_t, unsigned) noexcept { return not_supported(); }
 inline bool commit_pages(void*, std::size_t) noexcept { return true; }
 inline bool is_untouched(const void*) noexcept { return false; }

@@ -29,6 +29,11 @@ enum class memory_kind : unsigned char {
 ///
 /// A runtime whose captures spoil their streams' older events has `hides_events_of(stream)`, which
 /// says whether that is so now.
+///
+/// Three more members are optional. `register_read_only(start, bytes)` pins memory that the device
+/// will only read, and returns false if the runtime refuses it. `copy_runs(to, from, box_copies,
+/// stream)` enqueues many single rows at once. `kernel_calls` loads and launches the kernel that
+/// copies scattered blocks.
 template <class A>
 concept stream_api =
     std::regular<typename A::place> &&
@@ -79,4 +84,12 @@ concept graph_api = stream_api<A> && requires(typename A::stream stream, typenam
   A::destroy_graph(graph);
 };
 
+namespace detail {
+
+template <class A>
+concept pins_read_only = requires(std::byte* start, std::size_t bytes) {
+  { A::register_read_only(start, bytes) } -> std::same_as<bool>;
+};
+
+}  // namespace detail
 }  // namespace seam

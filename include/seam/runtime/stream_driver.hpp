@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <concepts>
 #include <cstddef>
 #include <memory>
 #include <optional>
@@ -10,6 +11,7 @@
 
 #include <seam/memory/detail/pattern.hpp>
 #include <seam/runtime/detail/api_handle.hpp>
+#include <seam/runtime/detail/block_kernel.hpp>
 #include <seam/runtime/detail/box_calls.hpp>
 #include <seam/runtime/detail/registrations.hpp>
 #include <seam/runtime/stream_api.hpp>
@@ -17,6 +19,8 @@
 #include <seam/runtime/stream_link.hpp>
 #include <seam/runtime/stream_options.hpp>
 #include <seam/runtime/stream_queue.hpp>
+#include <seam/shape/block_copy.hpp>
+#include <seam/shape/detail/blocks_as_boxes.hpp>
 #include <seam/transfer/staging_engine.hpp>
 
 namespace seam {
@@ -45,7 +49,8 @@ class stream_driver : public stream_queue<Api> {
   /// Pins `range` for as long as the result lives. If the user has pinned it, the result is null.
   [[nodiscard]] std::shared_ptr<void> pin(std::span<const std::byte> range) const {
     const auto inside = this->enter();
-    std::optional held = detail::keep_pinned<Api>(this->place(), range);
+    std::optional held =
+        detail::keep_pinned<Api>(this->place(), range, detail::read_only_memory::accepted);
     if (held) return *std::move(held);
     throw std::invalid_argument{"seam::pin was given " + std::to_string(range.size()) +
                                 " bytes of which only some are pinned already; unpin those "
@@ -62,7 +67,42 @@ class stream_driver : public stream_queue<Api> {
     });
   }
 
+  /// See `driver_traits`.
+  [[nodiscard]] const char* cannot_copy_blocks(const stream_copy_end<Api>& to,
+                                               const stream_copy_end<Api>& from) const noexcept
+    requires detail::block_kernel_api<Api>
+  {
+    if (to.queue->place() != from.queue->place()) {
+      return "the copy kernel works within one device and context";
+    }
+    return stager().endpoint().block_kernel().obstacle();
+  }
+
+  /// See `driver_traits`.
+  void copy_blocks(const stream_copy_end<Api>& to, const stream_copy_end<Api>& from,
+                   const block_copy& blocks)
+    requires detail::block_kernel_api<Api>
+  {
+    copy_blocks_of(*this, to, from, blocks);
+  }
+
  protected:
+  /// `copy_blocks` for a driver that has its own `copy_boxes`, which serves if the kernel cannot.
+  template <std::derived_from<stream_driver> Driver>
+  static void copy_blocks_of(Driver& driver, const stream_copy_end<Api>& to,
+                             const stream_copy_end<Api>& from, const block_copy& blocks) {
+    stream_driver& self = driver;
+    auto& kernel = self.stager().endpoint().block_kernel();
+    if (self.cannot_copy_blocks(to, from) != nullptr || !kernel.load()) {
+      return detail::as_boxes(blocks, [&](auto boxes) { driver.copy_boxes(to, from, boxes); });
+    }
+    const bool pinned = to.kind == copy_end_kind::pinned || from.kind == copy_end_kind::pinned;
+    self.in_both_orders(to, from, [&](typename Api::stream queue) {
+      kernel.enqueue(to.address(), from.address(), blocks,
+                     pinned ? detail::grid_across_link : detail::grid_within_device, queue);
+    });
+  }
+
   /// The settings that it was made with.
   [[nodiscard]] const stream_options& options() const noexcept { return options_; }
 

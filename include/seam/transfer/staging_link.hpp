@@ -43,6 +43,26 @@ struct link_callback {
 /// | `hold_queue(event)` | Makes later work on the policy's queue wait for the event. |
 /// | `drain()` | Waits until the link is idle. |
 ///
+/// The rest is optional, and speeds up scattered copies and mapped files. In an uploading link, the
+/// target's offsets count from `address` and the source's from `host`; otherwise the reverse.
+/// `host` lies in a ring, or in memory for which `route_for` said `direct`.
+///
+/// | Link | Meaning |
+/// |---|---|
+/// | `copy_blocks(address, host, block_copy)` | Enqueues a kernel, or failing that plain copies. |
+/// | `kernels_reach_host` | A constant. If it is false, the host's side has no numbers. |
+/// | `copy_runs(address, host, box_copies)` | Enqueues single rows as one batch, in no order. |
+///
+/// | Endpoint | Meaning |
+/// |---|---|
+/// | `cannot_copy_blocks(address)` | Why the kernel cannot serve that memory, or null. It is cheap.
+/// | | `load_block_kernel()` | Loads the kernel if it can; `copy_blocks` does so too. Never throws.
+/// | | `pin_mapping(pages, mapping)` | Makes read-only pages `direct`, or returns null. |
+///
+/// Loading the kernel may wait for the device. `pin_mapping` returns a `std::shared_ptr<void>`.
+/// When that ends, the pages are unpinned, and then the shared pointer `mapping` is dropped.
+/// Unpinning waits for the device, so beside a channel's kernel both are put off.
+///
 /// Any thread may call the endpoint, the static members and `drain` at any time. The other members
 /// are called by one thread at a time.
 template <class L>

@@ -80,6 +80,11 @@ class cuda_pinned_driver : public replicating_driver<cuda_api> {
     });
   }
 
+  void copy_blocks(const stream_copy_end<cuda_api>& to, const stream_copy_end<cuda_api>& from,
+                   const block_copy& blocks) {
+    copy_blocks_of(*this, to, from, blocks);
+  }
+
   /// The pattern is laid out on the GPU, for the reason that `relay_box` gives.
   void fill(memory& to, std::size_t offset, std::size_t bytes, std::span<const std::byte> pattern) {
     if (is_one_byte(pattern) || pattern.size() > relay_bytes) {

@@ -93,6 +93,11 @@ class hip_driver : public replicating_driver<hip_api> {
     });
   }
 
+  void copy_blocks(const stream_copy_end<hip_api>& to, const stream_copy_end<hip_api>& from,
+                   const block_copy& blocks) {
+    copy_blocks_of(*this, to, from, blocks);
+  }
+
   void fill(memory& to, std::size_t offset, std::size_t bytes, std::span<const std::byte> pattern) {
     if (!uses_kernels_) return base::fill(to, offset, bytes, pattern);
     const auto inside = enter();

@@ -13,6 +13,8 @@
 namespace seam::detail {
 
 #if defined(__HIP_PLATFORM_NVIDIA__) || defined(__HIP_PLATFORM_NVCC__)
+inline constexpr unsigned read_only_flag = cudaHostRegisterReadOnly;
+
 inline bool exchange_capture_mode(hipStreamCaptureMode& mode) noexcept {
   return cudaThreadExchangeStreamCaptureMode(&mode) == cudaSuccess;
 }
@@ -68,6 +70,12 @@ inline hipError_t destroy_graph(hipGraphExec_t graph) {
 }
 
 #else
+#if defined(hipHostRegisterReadOnly)
+inline constexpr unsigned read_only_flag = hipHostRegisterReadOnly;
+#else
+inline constexpr unsigned read_only_flag = 0;  // This release cannot pin read-only memory.
+#endif
+
 inline bool exchange_capture_mode(hipStreamCaptureMode& mode) noexcept {
   return hipThreadExchangeStreamCaptureMode(&mode) == hipSuccess;
 }

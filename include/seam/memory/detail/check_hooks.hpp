@@ -9,6 +9,7 @@
 #include <utility>
 
 #include <seam/memory/driver_traits.hpp>
+#include <seam/shape/block_copy.hpp>
 #include <seam/shape/box_copy.hpp>
 
 // `driver_traits` finds a hook by trying to call it, so it would take one with the wrong signature
@@ -19,6 +20,7 @@ struct hook_names {
   int synchronous, transparent, drains, maps_directly, indivisible, poisons, release;
   int describe, adopt, admit, shows_own_bytes, settled, allocate_in_order, deallocate_in_order;
   int caches_slots, finish, order, fork, join, check_queue, capturing, copy, fill, copy_end;
+  int copy_blocks, cannot_copy_blocks;
   int default_engine, single_threaded, pin, cannot_pin, granule, allows_padding;
   int fork_side_queues, join_side_queues, dlpack_device;
   int root, lent, engine_copies, notify, has_loans, translates, leaked, refused_free;
@@ -36,6 +38,8 @@ struct name_search {
   using in = std::conditional_t<PlainOnly, D, beside_hook_names<D>>;
   static constexpr bool lacks(bool has_address) noexcept { return has_address != PlainOnly; }
 };
+
+struct no_members {};
 
 /// Stands for the argument of `join`, whose event type is the driver's choice.
 struct any_event {
@@ -64,6 +68,9 @@ struct check_hooks {
   using any = name_search<D, std::is_final_v<D>>;
   // For the hooks that an adaptor turns off by a constraint, if its upstream lacks them.
   using offered = name_search<D, std::is_final_v<D> || requires(D& d) { d.root(); }>;
+  // For the hooks that take `copy_end`s. `stream_driver` has them even where the driver on it has
+  // no such ends, and turns them off for a runtime that has no kernel.
+  using with_ends = name_search<std::conditional_t<traits::copies_boxes, D, no_members>, true>;
 
   // clang-format off
   SEAM_HOOK(any, synchronous, typename std::bool_constant<D::synchronous>);
@@ -102,6 +109,13 @@ struct check_hooks {
             traits::root(d).route(d.copy_end(memory), d.copy_end(memory));
             traits::root(d).copy_boxes(d.copy_end(memory), d.copy_end(memory),
                                        std::span<const box_copy>{}));
+  SEAM_HOOK(with_ends, copy_blocks,
+            d.copy_blocks(d.copy_end(memory), d.copy_end(memory), block_copy{});
+            d.cannot_copy_blocks(d.copy_end(memory), d.copy_end(memory)));
+  SEAM_HOOK(with_ends, cannot_copy_blocks,
+            d.copy_blocks(d.copy_end(memory), d.copy_end(memory), block_copy{});
+            { d.cannot_copy_blocks(d.copy_end(memory), d.copy_end(memory)) }
+                -> std::convertible_to<const char*>);
 
   SEAM_HOOK(any, default_engine, d.default_engine());
   SEAM_HOOK(any, single_threaded, { d.single_threaded() } -> std::convertible_to<bool>);

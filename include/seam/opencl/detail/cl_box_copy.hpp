@@ -18,10 +18,9 @@ struct cl_copy_end {
   cl_mem buffer = nullptr;
   std::byte* pointer = nullptr;  // If there is no buffer.
   std::size_t offset = 0;
-  // Of the SVM block, if `pointer` is what clSVMAlloc returned:
-  std::size_t bytes = 0;
-  cl_mem_flags flags = 0;
-  bool aside = false;  // No work is pending on the bytes, and the copy is to be over on return.
+  std::size_t bytes = 0;   // Of the SVM block, if `pointer` is what clSVMAlloc returned.
+  cl_mem_flags flags = 0;  // What kernels may do with the SVM.
+  bool aside = false;      // No work is pending on the bytes, and the copy is to be over on return.
 
   /// A buffer on the address that clSVMAlloc returned is that same memory.
   [[nodiscard]] bool can_be_a_buffer() const noexcept { return buffer != nullptr || bytes != 0; }

@@ -13,6 +13,8 @@
 #include <seam/opencl/detail/cl_api.hpp>
 #include <seam/opencl/detail/cl_box_copy.hpp>
 #include <seam/opencl/detail/cl_mapper.hpp>
+#include <seam/shape/block_copy.hpp>
+#include <seam/shape/detail/blocks_as_boxes.hpp>
 #include <seam/shape/size.hpp>
 
 namespace seam::detail {
@@ -20,10 +22,10 @@ namespace seam::detail {
 /// The base of both OpenCL drivers: a `cl_mapper` with a staging engine, and with copies and fills.
 class cl_driver : public cl_mapper {
  public:
-  explicit cl_driver(const cl::CommandQueue& on)
+  explicit cl_driver(const cl::CommandQueue& on, cl_mem_flags svm_flags = 0)
       : cl_mapper{on},
         max_allocation_{cl_device_property<cl_ulong>(device_id(), CL_DEVICE_MAX_MEM_ALLOC_SIZE)},
-        engine_{on} {}
+        engine_{cl_endpoint{on, svm_flags}} {}
 
   [[nodiscard]] cl_engine default_engine() const noexcept { return engine_; }
 
@@ -56,22 +58,28 @@ class cl_driver : public cl_mapper {
 
   void copy_boxes(const cl_copy_end& to, const cl_copy_end& from,
                   std::span<const box_copy> boxes) const {
-    if (to.aside) {
-      const cl::CommandQueue own = cl_make_queue(context(), device_id());
-      const auto failure = failure_of([&] { cl_copy_boxes(own(), to, from, boxes); });
-      cl_check(clFinish(own()), "clFinish");
-      return failure ? std::rethrow_exception(failure) : void();
-    }
-    const cl::CommandQueue& other = (to.queue == this ? from : to).queue->queue();
-    if (other() == queue()()) return cl_copy_boxes(queue()(), to, from, boxes);
-    join(other);
-    try {
-      cl_copy_boxes(queue()(), to, from, boxes);
-      fork(other);
-    } catch (...) {
-      insist_on([&] { finish(); });  // No fence of the other queue would cover the copy.
-      throw;
-    }
+    in_both_orders(to, from, [&](cl_command_queue on) { cl_copy_boxes(on, to, from, boxes); });
+  }
+
+  [[nodiscard]] const char* cannot_copy_blocks(const cl_copy_end& to,
+                                               const cl_copy_end& from) const noexcept {
+    if (const route_info way = route(to, from); way.route == copy_route::host) return way.reason;
+    const char* refusal = cl_keeps_kernels_out(to.buffer, to.flags, CL_MEM_READ_ONLY);
+    if (refusal == nullptr)
+      refusal = cl_keeps_kernels_out(from.buffer, from.flags, CL_MEM_WRITE_ONLY);
+    return refusal != nullptr ? refusal : block_kernel().obstacle();
+  }
+
+  void copy_blocks(const cl_copy_end& to, const cl_copy_end& from, const block_copy& blocks) const {
+    const bool by_kernel = cannot_copy_blocks(to, from) == nullptr && block_kernel().load();
+    in_both_orders(to, from, [&](cl_command_queue on) {
+      if (by_kernel) {
+        block_kernel().enqueue(on, {to.buffer, to.pointer, to.offset},
+                               {from.buffer, from.pointer, from.offset}, blocks);
+      } else {
+        as_boxes(blocks, [&](auto boxes) { cl_copy_boxes(on, to, from, boxes); });
+      }
+    });
   }
 
  protected:
@@ -122,6 +130,33 @@ class cl_driver : public cl_mapper {
   }
 
  private:
+  [[nodiscard]] cl_block_kernel& block_kernel() const noexcept {
+    return internals::of(engine_).endpoint().block_kernel();
+  }
+
+  /// Calls `enqueue(queue)` for work that comes after all the earlier work on the queues of both
+  /// ends, and before all their later work. A copy that is `aside` runs on a queue of its own
+  /// instead, and is over on return.
+  template <class Enqueue>
+  void in_both_orders(const cl_copy_end& to, const cl_copy_end& from, Enqueue enqueue) const {
+    if (to.aside) {
+      const cl::CommandQueue own = cl_make_queue(context(), device_id());
+      const auto failure = failure_of([&] { enqueue(own()); });
+      cl_check(clFinish(own()), "clFinish");
+      return failure ? std::rethrow_exception(failure) : void();
+    }
+    const cl::CommandQueue& other = (to.queue == this ? from : to).queue->queue();
+    if (other() == queue()()) return enqueue(queue()());
+    join(other);
+    try {
+      enqueue(queue()());
+      fork(other);
+    } catch (...) {
+      insist_on([&] { finish(); });  // No fence of the other queue would cover the copy.
+      throw;
+    }
+  }
+
   std::size_t max_allocation_;
   cl_engine engine_;
 };

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <cstddef>
 #include <memory>
@@ -7,8 +8,10 @@
 #include <utility>
 
 #include <seam/opencl/detail/cl_api.hpp>
+#include <seam/opencl/detail/cl_block_kernel.hpp>
 #include <seam/opencl/detail/cl_endpoint.hpp>
 #include <seam/opencl/detail/cl_pinned_block.hpp>
+#include <seam/shape/block_copy.hpp>
 #include <seam/transfer/staging_link.hpp>
 
 namespace seam::detail {
@@ -24,16 +27,12 @@ class cl_link {
   using pinned_memory = cl_pinned_block;
   /// Not a `cl::Event`, whose assignments may throw.
   using event = std::unique_ptr<std::remove_pointer_t<cl_event>, release_event>;
-
-  struct address {
-    cl_mem buffer = nullptr;
-    std::byte* pointer = nullptr;  // If there is no buffer.
-    std::size_t offset = 0;
-  };
+  using address = cl_address;
 
   /// SVM has no rectangular copy.
   template <class Native>
   static constexpr bool copies_boxes = !std::is_pointer_v<Native>;
+  static constexpr bool kernels_reach_host = false;
 
   [[nodiscard]] static address address_of(const cl::Buffer& memory, std::size_t offset) noexcept {
     return {memory(), nullptr, offset};
@@ -104,6 +103,29 @@ class cl_link {
     last_.reset(done);
   }
 
+  /// The blocks cross the link side by side, to or from a buffer of the link's own. The queue is in
+  /// order, so every round can use the same one.
+  void copy_blocks(const address& device, std::byte* host, const block_copy& blocks) {
+    const bool dense_on_host = (uploads_ ? blocks.from : blocks.to).numbers.empty();
+    if (!dense_on_host || endpoint_.cannot_copy_blocks(device) != nullptr ||
+        !endpoint_.block_kernel().load()) {
+      return blocks.for_each_block([&](std::size_t to, std::size_t from) {
+        copy_run(device, uploads_ ? to : from, host + (uploads_ ? from : to), blocks.block_bytes);
+      });
+    }
+    const address packed{scratch()};
+    const std::size_t most = scratch_bytes / blocks.block_bytes;
+    for (std::size_t first = 0; first < blocks.count; first += most) {
+      block_copy round = blocks.part(first, std::min(blocks.count - first, most));
+      std::byte* const start = host + std::exchange((uploads_ ? round.from : round.to).offset, 0);
+      const std::size_t bytes = round.count * round.block_bytes;
+      if (uploads_) copy_run(packed, 0, start, bytes);
+      last_ = event_of(endpoint_.block_kernel().enqueue(queue(), uploads_ ? device : packed,
+                                                        uploads_ ? packed : device, round));
+      if (!uploads_) copy_run(packed, 0, start, bytes);
+    }
+  }
+
   [[nodiscard]] event submit() {
     cl_check(clFlush(queue()), "clFlush");
     return std::move(last_);
@@ -122,6 +144,26 @@ class cl_link {
   }
 
  private:
+  static constexpr std::size_t scratch_bytes = std::size_t{4} << 20U;
+
+  void copy_run(const address& device, std::size_t offset, std::byte* host, std::size_t bytes) {
+    strided_box run;
+    run.slot_offset = offset;
+    run.row_bytes = bytes;
+    run.rows = 1;
+    copy(device, host, run);
+  }
+
+  cl_mem scratch() {
+    if (scratch_() == nullptr) {
+      cl_int code = CL_SUCCESS;
+      scratch_() =
+          clCreateBuffer(endpoint_.context(), CL_MEM_READ_WRITE, scratch_bytes, nullptr, &code);
+      cl_check(code, "clCreateBuffer");
+    }
+    return scratch_();
+  }
+
   static void CL_CALLBACK open_gate(cl_event /*marker*/, cl_int status, void* data) noexcept {
     auto& callback = *static_cast<link_callback*>(data);
     const event gate{static_cast<cl_event>(callback.link_data)};
@@ -144,6 +186,7 @@ class cl_link {
   bool uploads_;
   std::atomic<bool> opened_{false};
   cl::CommandQueue queue_;
+  cl::Buffer scratch_;
   event last_;
 };
 

@@ -44,7 +44,7 @@ class cl_svm_driver : public cl_driver {
 
   cl_svm_driver(const cl::CommandQueue& on, cl_mem_flags flags, svm_grain grain,
                 std::size_t alignment)
-      : cl_driver{on}, flags_{flags}, grain_{grain}, alignment_{alignment} {
+      : cl_driver{on, flags}, flags_{flags}, grain_{grain}, alignment_{alignment} {
     require((flags & ~cl_kernel_access) == 0,
             "cl_svm takes only a kernel access flag; its second parameter chooses the grain");
     check_kernel_access(flags);
@@ -136,7 +136,7 @@ class cl_svm_driver : public cl_driver {
   static std::byte* device(memory& of) noexcept { return of.start; }
 
   [[nodiscard]] cl_copy_end copy_end(memory& of) const noexcept {
-    if (of.base == nullptr) return {this, nullptr, of.start};
+    if (of.base == nullptr) return {this, nullptr, of.start, 0, 0, kernel_access()};
     auto* const base = static_cast<std::byte*>(of.base);
     return {this,     nullptr,
             base,     static_cast<std::size_t>(of.start - base),

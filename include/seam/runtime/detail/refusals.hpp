@@ -36,8 +36,9 @@ inline void require_device(int device, int count, const char* runtime) {
 
 [[noreturn]] inline void throw_cannot_pin(std::size_t bytes) {
   throw unsupported{"the driver cannot pin these " + std::to_string(bytes) +
-                    " bytes; it pins only ordinary memory that may be written, so copy a constant "
-                    "or a mapped file into a vector, or leave it unpinned"};
+                    " bytes. It pins ordinary memory, and on most devices seam::pin also takes a "
+                    "range that is read-only throughout; so map a file with PROT_READ alone, copy "
+                    "the data into a vector, or leave it unpinned"};
 }
 
 }  // namespace seam::detail

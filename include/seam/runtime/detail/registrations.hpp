@@ -10,8 +10,10 @@
 #include <span>
 
 #include <seam/channel/detail/release_hold.hpp>
+#include <seam/memory/error.hpp>
 #include <seam/platform/fork.hpp>
 #include <seam/platform/process_wide.hpp>
+#include <seam/platform/read_only_pages.hpp>
 #include <seam/runtime/detail/api_handle.hpp>
 #include <seam/shape/size.hpp>
 
@@ -65,19 +67,40 @@ class registration_use {
   return make_shared_in_process<registration_use>(around);
 }
 
+/// Whether memory that is pinned may be such that the device can only read it.
+enum class read_only_memory : bool { refused, accepted };
+
+/// `Api::register_host`, with a second try for read-only memory. Memory that can be written is
+/// never registered as read-only, because a later download into it would fail.
+template <stream_api Api>
+[[nodiscard]] bool register_range(std::byte* start, std::size_t bytes, read_only_memory rule) {
+  try {
+    return Api::register_host(start, bytes);
+  } catch (const unsupported&) {
+    if constexpr (pins_read_only<Api>) {
+      if (rule == read_only_memory::accepted && is_read_only({start, bytes}) &&
+          Api::register_read_only(start, bytes)) {
+        return true;
+      }
+    }
+    throw;
+  }
+}
+
 /// Keeps `range` pinned while the result lives, and pins it first if need be. It returns a null
 /// pointer if the user has pinned the range, and `std::nullopt` if only a part of it is pinned. The
 /// device must be current.
 template <stream_api Api>
-[[nodiscard]] std::optional<std::shared_ptr<void>> keep_pinned(const typename Api::place& place,
-                                                               std::span<const std::byte> range) {
+[[nodiscard]] std::optional<std::shared_ptr<void>> keep_pinned(
+    const typename Api::place& place, std::span<const std::byte> range,
+    read_only_memory rule = read_only_memory::refused) {
   auto& known = process_wide<registrations>();
   const std::lock_guard lock{known.mutex};
   auto* const start = const_cast<std::byte*>(range.data());
   if (Api::kind_of(start, range.size()) == memory_kind::pinned) return share_registration(start);
   check_can_pin();
   const auto handle = std::make_shared<host_registration<Api>>();
-  if (!Api::register_host(start, range.size())) return std::nullopt;
+  if (!register_range<Api>(start, range.size(), rule)) return std::nullopt;
   *handle = {place, start};
   const std::uintptr_t first = address_of(start);
   const registration_use until_shared{known.all.insert({first, {first + range.size(), handle}})};
