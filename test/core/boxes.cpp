@@ -10,9 +10,9 @@ namespace seam::test::boxes {
 
 using Catch::Matchers::ContainsSubstring;
 
-std::vector<std::size_t> places(const box<4>& shape, std::size_t start) {
+std::vector<std::size_t> places(const box<5>& shape, std::size_t start) {
   std::vector<std::size_t> all{0};
-  for (std::size_t d = 0; d < 4; ++d) {
+  for (std::size_t d = 0; d < 5; ++d) {
     std::vector<std::size_t> longer;
     for (const std::size_t outer : all) {
       for (std::size_t i = 0; i < shape.part[d]; ++i)
@@ -28,23 +28,23 @@ TEST_CASE("random boxes of one buffer are copied, or refused exactly when they o
   std::mt19937 random{7};
   int refused = 0;
   for (int round = 0; round < 3000; ++round) {
-    box<4> from;
-    box<4> to;
+    box<5> from;
+    box<5> to;
     const bool one_array = round % 2 == 0;
-    for (std::size_t d = 0; d < 4; ++d) {
-      from.part[d] = to.part[d] = 1 + random() % 3;
+    for (std::size_t d = 0; d < 5; ++d) {
+      from.part[d] = to.part[d] = 1 + random() % 2;
       from.extents[d] = from.part[d] + random() % 3;
       to.extents[d] = one_array ? from.extents[d] : to.part[d] + random() % 3;
-      for (box<4>* each : {&from, &to})
+      for (box<5>* each : {&from, &to})
         each->origin[d] = random() % (each->extents[d] - each->part[d] + 1);
     }
     const std::size_t start = one_array ? 0 : random() % 40;
-    auto data = counting_buffer(700, host{});
+    auto data = counting_buffer(1100, host{});
     const auto source = data.slice(0, detail::volume(from.extents)).slice(from);
     const auto target = data.slice(start, detail::volume(to.extents)).slice(to);
     const auto read = places(from, 0);
     const auto written = places(to, start);
-    std::vector<int> expected = counting(700);
+    std::vector<int> expected = counting(1100);
     if (std::ranges::find_first_of(read, written) != read.end()) {
       ++refused;
       REQUIRE_THROWS_AS(seam::copy(source, target), std::invalid_argument);

@@ -67,7 +67,7 @@ struct piecewise_engine {
 
 template <std::size_t Rank>
 tiling<Rank> random_tiling(std::mt19937& random) {
-  constexpr unsigned limit = Rank == 1 ? 40 : Rank == 2 ? 9 : 7 - Rank;
+  constexpr unsigned limit = Rank == 1 ? 40 : Rank == 2 ? 9 : Rank == 3 ? 4 : 3;
   coordinates<Rank> array, tile, halo;
   for (std::size_t d = 0; d < Rank; ++d) {
     array[d] = 1 + random() % limit;
@@ -97,7 +97,7 @@ TEST_CASE("reflect and mirror equal scipy's, in halos wider than the array", "[t
 }
 
 TEMPLATE_TEST_CASE_SIG("random tilings follow the element-wise rules", "[tiling]",
-                       ((std::size_t Rank), Rank), 1, 2, 3, 4) {
+                       ((std::size_t Rank), Rank), 1, 2, 3, 5) {
   for (unsigned seed = 0; seed < 60; ++seed) {
     CAPTURE(seed);
     std::mt19937 random{seed};

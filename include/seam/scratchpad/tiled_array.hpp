@@ -30,6 +30,19 @@ concept tile_source =
                                         is_buffer<std::remove_cvref_t<S>>))) &&
     (std::is_same_v<T, source_element_t<S>> || std::is_same_v<T, const source_element_t<S>>);
 
+template <std::size_t Rank>
+std::integral_constant<std::size_t, Rank> rank_of(const coordinates<Rank>&);
+
+/// The rank of a source that has `extents()`, and otherwise 0.
+template <class S>
+constexpr std::size_t source_rank() noexcept {
+  if constexpr (requires(S& source) { rank_of(source.extents()); }) {
+    return decltype(rank_of(std::declval<S&>().extents()))::value;
+  } else {
+    return 0;
+  }
+}
+
 }  // namespace detail
 
 /// An array and how it is cut into tiles. It refers to the array, which must outlive its use.
@@ -46,12 +59,8 @@ class tiled_array {
   template <detail::tile_source<T> Source>
   tiled_array(Source&& source, const tiling<Rank>& tiles) : tiles_{tiles} {
     (void)detail::checked_product(tiles.slot_size(), sizeof(T));
+    check_extents(source);
     if constexpr (detail::is_strided_view<std::remove_cvref_t<Source>>) {
-      if (source.extents() != tiles.extents()) {
-        throw std::invalid_argument{"the view's extents are " +
-                                    detail::to_string(source.extents()) + " but the tiling's are " +
-                                    detail::to_string(tiles.extents()) + "; make them agree"};
-      }
       if (const auto strides = detail::row_major_strides(source)) {
         stored_.bytes = strides_ = *strides;
         access_ = detail::side_of_view(source);
@@ -101,6 +110,19 @@ class tiled_array {
 
   [[nodiscard]] parts internal() const noexcept {
     return {access_, strides_, stored_, constant_.data()};
+  }
+
+  template <class Source>
+  void check_extents([[maybe_unused]] Source& source) const {
+    if constexpr (detail::source_rank<Source>() == Rank) {
+      if (source.extents() == tiles_.extents()) return;
+      throw std::invalid_argument{"the source's extents are " +
+                                  detail::to_string(source.extents()) + " but the tiling's are " +
+                                  detail::to_string(tiles_.extents()) + "; make them agree"};
+    } else {
+      static_assert(detail::source_rank<Source>() == 0,
+                    "seam: the source and its tiling differ in rank; use a tiling of the source's");
+    }
   }
 
   /// `stored` is the size of an element where it is stored, or 0 if they lie scattered.

@@ -12,7 +12,7 @@ namespace seam {
 namespace detail {
 
 /// The highest rank that an array and its tiles can have.
-inline constexpr std::size_t max_rank = 4;
+inline constexpr std::size_t max_rank = 5;
 
 }  // namespace detail
 

@@ -194,17 +194,18 @@ class box_shape {
         merged[++last] = next;
       }
     }
-    const auto& [row, rows, planes, outer, outermost] = merged;
-    std::vector<box_copy> boxes;
-    boxes.reserve(outer.count * outermost.count);
-    for (std::size_t i = 0; i < outermost.count; ++i) {
-      for (std::size_t j = 0; j < outer.count; ++j) {
-        boxes.push_back(
-            {{to.begin() + i * outermost.to + j * outer.to, rows.to, planes.to},
-             {from.begin() + i * outermost.from + j * outer.from, rows.from, planes.from},
-             row.count,
-             rows.count,
-             planes.count});
+    const box_axis &row = merged[0], &rows = merged[1], &planes = merged[2];
+    const box_copy first{{to.begin(), rows.to, planes.to},
+                         {from.begin(), rows.from, planes.from},
+                         row.count,
+                         rows.count,
+                         planes.count};
+    // A copy has three axes, so each place on the further ones needs a copy of its own.
+    std::vector<box_copy> boxes(from.bytes_ / first.bytes(), first);
+    for (std::size_t i = 0; i < boxes.size(); ++i) {
+      for (std::size_t d = 3, rest = i; d <= last; rest /= merged[d++].count) {
+        boxes[i].to.offset += rest % merged[d].count * merged[d].to;
+        boxes[i].from.offset += rest % merged[d].count * merged[d].from;
       }
     }
     return boxes;

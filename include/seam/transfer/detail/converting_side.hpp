@@ -30,6 +30,7 @@ class converting_side {
     // Any other inner end needs a buffer, and allocating that may fail.
     made.never_throws = how.never_throws && inner.side.host != nullptr;
     made.transforms = true;
+    made.chunks = inner.side.chunks;
     made.container = inner.side.container;
     made.keeper = self;
     return made;

@@ -9,6 +9,7 @@
 #include <seam/memory/driver.hpp>
 #include <seam/shape/detail/box_shape.hpp>
 #include <seam/shape/strided_box.hpp>
+#include <seam/transfer/detail/chunk_hook.hpp>
 #include <seam/transfer/detail/device_array.hpp>
 #include <seam/transfer/detail/page_source.hpp>
 
@@ -36,6 +37,7 @@ struct host_side {
   array_bytes (*locate)(const void* object) noexcept = nullptr;
   device_array on_device{};
   const page_source* pages = nullptr;  // Of a file on the mapped route.
+  chunk_hook* chunks = nullptr;        // Of an array that is stored in chunks.
   bool stageable = false;  // `read` and `write` make no driver call, and wait for no other copy.
   bool single_threaded = false;  // seam's own threads must not call them.
   bool only_memory = false;      // They touch nothing but memory, so any number may run at once.
