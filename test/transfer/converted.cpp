@@ -94,6 +94,7 @@ TEST_CASE("converted and indexed nest either way", "[converted]") {
   auto held = pad.pull_now(1);
   CHECK(first_of(held) == 2);
   CHECK_THROWS_AS(pad.push_now(std::move(held)), std::invalid_argument);
+  pad.drop(std::move(held));  // NOLINT(bugprone-use-after-move): a failed push gives it back.
   CHECK(table == expected);
 }
 
