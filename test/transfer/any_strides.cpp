@@ -102,6 +102,16 @@ TEST_CASE("a view with any strides is copied in row-major order", "[strides]") {
   check_random_copies<4>();
 }
 
+TEST_CASE("rows that are a multiple of a page apart are transposed", "[strides]") {
+  std::vector<int> matrix = rising<int>(37 * 1024);
+  const auto view = conversions::transposed(matrix, 37);
+  std::vector<int> packed(matrix.size());
+  copy(view, packed);
+  CHECK(packed == row_major(view));
+  copy(rising<int>(matrix.size()), view);
+  CHECK(row_major(view) == rising<int>(matrix.size()));
+}
+
 TEST_CASE("a view with any strides is a source and a target of tiles", "[strides]") {
   for (unsigned seed = 0; seed < 60; ++seed) {
     CAPTURE(seed);

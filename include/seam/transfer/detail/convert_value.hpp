@@ -35,13 +35,21 @@ To saturated(From value) noexcept {
     }
     return static_cast<To>(value);  // NOLINT(bugprone-signed-char-misuse)
   } else {
-    using real = decltype(value + 0.0F);
-    // Both are 0 or a power of two, so they are exact where the largest integer would be rounded.
+    using promoted = decltype(value + 0.0F);
+    using real =
+        std::conditional_t<std::numeric_limits<promoted>::is_specialized, promoted, long double>;
+    // The largest integer may be rounded, but the power of two beyond it is exact, and so is the
+    // last value below that.
     constexpr To half = limits::max() / 2 + 1;
-    const real beyond = static_cast<real>(half) * 2;
-    const auto lowest = static_cast<real>(limits::min());
-    if (value > lowest && value < beyond) return static_cast<To>(value);
-    return value >= beyond ? limits::max() : value <= lowest ? limits::min() : To{0};
+    constexpr real highest = static_cast<real>(half) * (2 - std::numeric_limits<real>::epsilon());
+    constexpr auto lowest = static_cast<real>(limits::min());
+    // Each choice compiles to a minimum or a mask. Branches would mispredict where values saturate.
+    const auto wide = static_cast<real>(value);
+    const real known = wide == wide ? wide : real{0};  // NOLINT(misc-redundant-expression): NaN
+    const real raised = known > lowest ? known : lowest;
+    const auto result = static_cast<To>(raised < highest ? raised : highest);
+    return limits::digits > std::numeric_limits<real>::digits && wide > highest ? limits::max()
+                                                                                : result;
   }
 }
 

@@ -4,8 +4,10 @@
 #include <array>
 #include <bit>
 #include <cstddef>
+#include <cstdint>
 #include <cstdlib>
 #include <cstring>
+#include <functional>
 #include <utility>
 
 #include <seam/shape/coordinates.hpp>
@@ -52,24 +54,53 @@ void move_in_order(std::byte* to, const std::byte* from, const move_axes& axes) 
   } else if (along.to == Bytes && along.from == Bytes) {
     std::memcpy(to, from, static_cast<std::size_t>(along.count * Bytes));
   } else {
-    for (std::ptrdiff_t i = 0; i < along.count; ++i) {
+    const auto move = [=](std::ptrdiff_t i) {
       std::memcpy(to + i * along.to, from + i * along.from, Bytes);
-    }
+    };
+    std::ptrdiff_t i = 0;
+    for (; i + 4 <= along.count; i += 4) move(i), move(i + 1), move(i + 2), move(i + 3);
+    for (; i < along.count; ++i) move(i);
   }
+}
+
+inline constexpr std::ptrdiff_t block_elements = 1024;
+
+/// Copies a block through a buffer, so that each side is walked along its shortest stride. Elements
+/// that are a multiple of a page apart would otherwise evict each other from the cache.
+template <std::ptrdiff_t Bytes>
+void move_through_buffer(std::byte* to, const std::byte* from, move_axes axes) noexcept {
+  const auto sort_by = [](move_axes& box, std::ptrdiff_t move_axis::* stride) {
+    std::ranges::sort(box, std::greater{}, [&](const move_axis& each) {
+      return each.count == 1 ? PTRDIFF_MAX : std::abs(each.*stride);
+    });
+  };
+  std::byte buffer[block_elements * Bytes];
+  sort_by(axes, &move_axis::from);
+  move_axes inward = axes;
+  std::ptrdiff_t stride = Bytes;
+  for (std::size_t d = axes.size(); d-- > 0; stride *= axes[d].count)
+    inward[d].to = axes[d].from = stride;
+  move_in_order<Bytes>(buffer, from, inward);
+  sort_by(axes, &move_axis::to);
+  move_in_order<Bytes>(to, buffer, axes);
 }
 
 /// Halves the longest axis until both sides of a block fit the first-level cache.
 template <std::ptrdiff_t Bytes>
 void move_in_blocks(std::byte* to, const std::byte* from, move_axes axes) noexcept {
-  constexpr std::ptrdiff_t block = 1024;
   move_axis* longest = &axes.back();
   std::ptrdiff_t elements = 1;
   for (move_axis& each : axes) {
     elements *= each.count;
     if (each.count > longest->count) longest = &each;
   }
-  if (elements <= block) {
+  if (elements <= block_elements) {
     if (axes.back().count < 8) std::swap(*longest, axes.back());  // A short inner loop is slow.
+    if constexpr (Bytes <= 16) {
+      const move_axis& row = axes.back();
+      if (std::max(std::abs(row.to), std::abs(row.from)) % 1024 == 0)
+        return move_through_buffer<Bytes>(to, from, axes);
+    }
     return move_in_order<Bytes>(to, from, axes);
   }
   // A power of two keeps the blocks on whole cache lines.
