@@ -174,8 +174,8 @@ TEST_CASE("a pad forgets the converted tiles that a copy makes stale", "[convert
   const auto counted = [&](double value) { return ++reads, value; };
   const tiling<2> tiles{{8, 8}, {2, 8}};
   const auto firsts = [](auto& pad) {
-    std::vector<int> found;
-    for (std::size_t index = 0; index < 4; ++index) found.push_back(first_of(pad.pull_now(index)));
+    std::vector<int> found(4);
+    for (std::size_t index = 0; index < 4; ++index) found[index] = first_of(pad.pull_now(index));
     return found;
   };
   SECTION("only those, if its elements lie in order") {

@@ -3,6 +3,7 @@
 // `converted` and views with any strides as the host's end of a policy's copies and tiles.
 #include <catch2/catch_test_macros.hpp>
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdlib>
@@ -91,8 +92,8 @@ void check_converted_ends() {
       return triple{static_cast<int>(3 * x), static_cast<int>(3 * x) + 1,
                     static_cast<int>(3 * x) + 2};
     };
-    std::vector<triple> expected;
-    for (const double each : doubles) expected.push_back(spread(each));
+    std::vector<triple> expected(count);
+    std::ranges::transform(doubles, expected.begin(), spread);
     buffer<triple, policy_t<Rig>> triples{count, rig.policy};
     copy(converted<triple>(doubles, spread), triples);
     std::vector<triple> found(count);
