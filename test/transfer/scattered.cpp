@@ -118,6 +118,12 @@ TEST_CASE("a view keeps its indices, and a temporary array", "[indexed]") {
   std::vector<int> out(2);
   copy_async(view, out).wait();
   CHECK(out == ids{12, 10});
+
+  std::vector<int> grid = counting(12);
+  const auto padded = strided_view<int, 2>{grid, {3, 4}}.subview({0, 1}, {3, 2});
+  std::vector<int> rows(4);
+  seam::copy(indexed(padded, ids{2, 0}, 2), rows);
+  CHECK(rows == ids{9, 10, 1, 2});
 }
 
 TEST_CASE("runs that touch are merged", "[indexed]") {

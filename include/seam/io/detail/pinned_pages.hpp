@@ -48,15 +48,15 @@ class pinned_pages {
   [[nodiscard]] file_stretch pin(int descriptor, std::uint64_t offset, std::size_t count,
                                  const page_pinner& pinner) {
     const auto lead = static_cast<std::size_t>(offset % segment_bytes);
-    const file_stretch unpinned{std::min(count, segment_bytes - lead)};
+    const std::size_t bytes = std::min(count, segment_bytes - lead);
     const std::lock_guard one_at_a_time{mutex_};  // Or several threads would pin one segment.
     const std::optional<file_stamp> stamp = stamp_of(descriptor);
-    if (obstacle(stamp) != nullptr || stamp->bytes < offset + unpinned.bytes) return unpinned;
+    if (obstacle(stamp) != nullptr || stamp->bytes < offset + bytes) return {bytes};
     if (std::exchange(stamp_, *stamp) != *stamp) release();
     segment found = find(offset - lead, pinner.api);
     if (!found.keeper) found = add(descriptor, offset - lead, pinner);
-    if (!found.keeper) return unpinned;
-    return {unpinned.bytes, found.start + lead, std::move(found.keeper)};
+    if (!found.keeper) return {bytes};
+    return {bytes, found.start + lead, std::move(found.keeper)};
   }
 
   /// Lets go of all the file's segments. Those that a copy is using end with that copy.

@@ -104,12 +104,12 @@ class copy_schedule {
         end(*job, nullptr);
       } else if (job->mark_count_ != 0) {
         job->stage_ = stage::behind_device;
-        if (!reach_mark(*job, lock, false)) give_to_workers(*job, &copy_workers::watch);
+        if (!reach_mark(*job, lock, false)) give_to_workers(*job);
       } else if (job->runner == run_by::engine) {
         start(*job, lock, [job] { job->run(); });
       } else {
         job->stage_ = stage::runnable;
-        give_to_workers(*job, &copy_workers::add_runnable);
+        give_to_workers(*job);
       }
     }
   }
@@ -204,10 +204,14 @@ class copy_schedule {
     return workers;
   }
 
-  void give_to_workers(copy_job& job, void (copy_workers::*add)(copy_job&)) noexcept {
+  /// They run the job if it is runnable, and otherwise poll its fence.
+  void give_to_workers(copy_job& job) noexcept {
     changed_.notify_all();  // A thread that waits for the job can take the step itself.
     if (job.runner == run_by::caller) return;
-    if (const auto failure = failure_of([&] { (job.workers_->*add)(job); })) end(job, failure);
+    const auto add = [&] {
+      job.stage_ == stage::runnable ? job.workers_->add_runnable(job) : job.workers_->watch(job);
+    };
+    if (const auto failure = failure_of(add)) end(job, failure);
   }
 
   void take_out(copy_job& job) noexcept {
