@@ -78,6 +78,19 @@ TEST_CASE("beside a channel, CUDA copies blocks without loading a kernel", "[blo
   SECTION("cuda_pinned") { check_beside_a_channel(open_or_skip<cuda_pinned>("cuda_pinned")); }
 }
 
+TEST_CASE("unloading the copy kernel spoils nobody's capture", "[blocks]") {
+  std::optional gpu{open_or_skip<cuda_device>("cuda_device")};
+  endpoint_of(*gpu).load_block_kernel();
+  const cuda_api::place place = gpu->driver().place();
+  const cuda_api::scope inside{place, /*relax_capture=*/false};
+  const detail::owned_stream<cuda_api> other{place, cuda_api::create_stream()};
+  REQUIRE(cudaStreamBeginCapture(other.get(), cudaStreamCaptureModeGlobal) == cudaSuccess);
+  gpu.reset();
+  cudaGraph_t graph = nullptr;
+  REQUIRE(cudaStreamEndCapture(other.get(), &graph) == cudaSuccess);
+  CHECK(cudaGraphDestroy(graph) == cudaSuccess);
+}
+
 #ifdef SEAM_WITH_STANDIN_CUDA
 TEST_CASE("CUDA's policies share one copy kernel", "[blocks]") {
   check_one_kernel_for_a_device<cuda_device>();

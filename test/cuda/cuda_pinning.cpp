@@ -142,9 +142,17 @@ TEST_CASE("only pages that nobody can write count as read-only", "[pinning]") {
 }
 
 TEST_CASE("a large pinned allocation is the device's at the host's address", "[pinning]") {
+#ifdef SEAM_WITH_STANDIN_CUDA
+  const standin::scoped_machine machine{{.registers_in_place = true}};
+#endif
   const auto gpu = open_or_skip<cuda_device>("cuda_device");
   const auto policy = open_or_skip<cuda_pinned>("cuda_pinned");
   check_hook(policy.driver(), gpu.driver(), {{1 << 19, 16}});
+  const bytes contents = noise(large, 5);
+  buffer<std::byte, cuda_device> staged{large,
+                                        cuda_device::on_device(0, {.staging = {.stage_from = 1}})};
+  seam::copy(contents, staged);
+  CHECK(same(staged.map(read_only), contents));
 
   auto memory = endpoint_of(gpu).allocate_pinned(large);
   std::byte* const start = memory.get();
@@ -195,7 +203,7 @@ TEST_CASE("a device that cannot pin read-only memory is left without an error", 
 }
 
 TEST_CASE("large pinned allocations are registered pages wherever that works", "[pinning]") {
-  const standin::scoped_machine machine;
+  const standin::scoped_machine machine{{.registers_in_place = true}};
   const auto gpu = cuda_device::on_device(0);
   const auto endpoint = endpoint_of(gpu);
   const auto is_registered = [&](std::size_t count) {
@@ -219,6 +227,7 @@ TEST_CASE("large pinned allocations are registered pages wherever that works", "
 }
 
 TEST_CASE("registered pages are touched, kept from a child, and given back", "[pinning]") {
+  const standin::scoped_machine machine{{.registers_in_place = true}};
   const auto gpu = cuda_device::on_device(0);
   auto memory = endpoint_of(gpu).allocate_pinned(large);
   std::byte* const start = memory.get();

@@ -28,6 +28,18 @@ TEST_CASE("cuda_pinned survives every fault", "[cuda_pinned]") {
   sweep_pad("cuda_pinned", rig);
 }
 
+TEST_CASE("large pinned memory survives every fault", "[cuda_pinned]") {
+  using pinned_rig = cuda_rig<seam::cuda_pinned>;
+  pinned_rig rig{{}, {.registers_in_place = true}};
+  sweep<pinned_rig>("cuda_pinned: huge pages", rig, [](trial& t, pinned_rig& on) {
+    const auto policy = t.step("open", [&] { return on.policy(); });
+    t.step("allocate", [&] {
+      return seam::buffer<char, seam::cuda_pinned>{seam::detail::registered_pages::least_bytes,
+                                                   policy};
+    });
+  });
+}
+
 TEST_CASE("cuda_gdr survives every fault while the CPU moves the data", "[cuda_gdr]") {
   gdr_rig rig{
       {.limits = by_cpu},

@@ -27,8 +27,9 @@ struct machine {
   bool integrated = false;       ///< The device attribute of that name.
   bool pageable_access = false;  ///< Kernels may touch `malloc` memory.
   bool pins_read_only = true;    ///< Whether `cudaHostRegisterReadOnly` is supported.
-  /// Whether CUDA says that kernels know registered memory by the host's address.
-  bool registers_in_place = true;
+  /// Whether CUDA says that kernels know registered memory by the host's address, as on an H100.
+  /// If so, seam maps and touches large pinned memory itself, which takes milliseconds a ring.
+  bool registers_in_place = false;
   bool accepts_advice = true;  ///< Whether `hipMemAdvise` succeeds.
   /// Whether the device says that a watchdog ends long kernels. The stand-in ends none.
   bool kernel_time_limit = false;
