@@ -43,6 +43,14 @@ seam_refuses(converted.cpp ""
   write_converted_const      "cannot copy into const"
   write_cut_elements         "cannot copy into const")
 
+seam_refuses(tiles.cpp ""
+  tiling_of_other_rank       "rank differs from the number of values"
+  source_of_other_rank       "source and its tiling differ in rank"
+  arrays_of_two_ranks        "need one rank"
+  output_without_write       "box_source without write"
+  source_of_other_element    "source has another element type"
+  function_of_other_element  "with its element type and rank")
+
 seam_refuses(hooks.cpp ""
   hook_with_more_arguments   "finish has the name of a hook"
   hook_template              "fill has the name of a hook"
@@ -74,7 +82,7 @@ seam_refuses(opencl.cpp opencl
   channel_of_strings         "channel_message")
 
 if(TARGET seam::opencl)
-  add_library(misuse_free OBJECT converted.cpp core.cpp hooks.cpp opencl.cpp)
+  add_library(misuse_free OBJECT converted.cpp core.cpp hooks.cpp opencl.cpp tiles.cpp)
   target_link_libraries(misuse_free PRIVATE seam_settings seam::opencl)
   add_dependencies(quick_tests misuse_free)
 endif()

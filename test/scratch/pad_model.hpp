@@ -31,8 +31,7 @@ class pad_model {
   pad_model(const B& policy, const Engine& engine, unsigned seed, bool failing)
       : seed_{seed},
         failing_{failing},
-        tiles_{tiling<2>{{11, 13}, {3, 4}}.with_halo(
-            {seed % 2, seed % 4}, seed % 3 == 0 ? boundary::wrap : boundary::clamp)},
+        tiles_{tiling_for(seed)},
         luck_{seed},
         pad_{failing ? tiled_array{source_, tiles_} : tiled_array{array_, tiles_}, 6, policy,
              unreliable_engine<Engine>{engine, &luck_}} {
@@ -51,7 +50,7 @@ class pad_model {
     REQUIRE(verified_ > 0U);
     std::vector<int> expected(array_.size());
     for (std::size_t at = 0; at < expected.size(); ++at)
-      expected[at] = value(owner(at).certain, at);
+      expected[at] = value(records_[tile_of(at)].certain, at);
     REQUIRE(array_ == expected);
   }
 
@@ -75,8 +74,20 @@ class pad_model {
   };
 
   static int value(int version, std::size_t at) { return version * 256 + static_cast<int>(at); }
-  std::size_t tile_of(std::size_t at) const { return tiles_.index_of({at / 13 / 3, at % 13 / 4}); }
-  record& owner(std::size_t at) { return records_[tile_of(at)]; }
+
+  static tiling<2> tiling_for(unsigned seed) {
+    const auto tiles = tiling<2>{{11, 13}, {3, 4}}.with_halo(
+        {seed % 2, seed % 4}, seed % 3 == 0 ? boundary::wrap : boundary::clamp);
+    return seed % 4 == 3 ? tiles.within({1, 1}, {9, 11}) : tiles;
+  }
+
+  /// What lies outside the tiles' region counts as one more tile, which nobody writes.
+  std::size_t tile_of(std::size_t at) const {
+    const std::size_t y = at / 13 - tiles_.region_origin()[0];
+    const std::size_t x = at % 13 - tiles_.region_origin()[1];
+    const bool inside = y < tiles_.region_extents()[0] && x < tiles_.region_extents()[1];
+    return inside ? tiles_.index_of({y / 3, x / 4}) : tiles_.count();
+  }
 
   void work(unsigned thread, unsigned steps) {
     std::mt19937 random{seed_ * 64 + thread};
@@ -183,7 +194,7 @@ class pad_model {
   mishaps luck_;
   std::vector<int> array_ = counting(11 * 13);
   unreliable_source<int> source_{array_, luck_};
-  std::vector<record> records_{tiles_.count()};
+  std::vector<record> records_{tiles_.count() + 1};
   pad_type pad_;
   std::atomic<unsigned> verified_{0};
   std::mutex mutex_;

@@ -56,13 +56,64 @@ inline void add_report(pipeline_report& sum, const pipeline_report& part) noexce
   for (const auto count :
        {&pipeline_report::steps, &pipeline_report::bytes_in, &pipeline_report::bytes_out,
         &pipeline_report::staged, &pipeline_report::direct, &pipeline_report::mapped,
-        &pipeline_report::workers}) {
+        &pipeline_report::workers, &pipeline_report::slot_count}) {
     sum.*count += part.*count;
   }
   for (const auto time : {&pipeline_report::in_function, &pipeline_report::on_copies,
                           &pipeline_report::on_link, &pipeline_report::on_kernels}) {
     sum.*time += part.*time;
   }
+}
+
+template <backend B, class... Arrays, class Function>
+std::size_t run_shared(std::span<const B> policies, const std::tuple<Arrays...>& arrays,
+                       Function& function, const pipeline_options& options) try {
+  if (policies.empty()) throw std::invalid_argument{"for_each_tile needs at least one policy"};
+  pipeline_plan<first_rank<Arrays...>> plan{arrays, options, false};
+  const decode_counter<sizeof...(Arrays)> counter{arrays, options.report};
+  pipeline_control unwatched;
+  shared_control control{options.control != nullptr ? *options.control : unwatched};
+  control.internal().done = 0;
+  control.internal().total = plan.steps();
+  const std::size_t slot_count = options.slot_count() != 0 ? options.slot_count() : 3;
+  const std::size_t used = std::min(policies.size(), plan.steps());
+  std::atomic<std::size_t> next{0};
+  plan.share(arrays, next, slot_count);
+
+  std::vector<pipeline_report> reports(used);
+  std::vector<std::exception_ptr> failures(used);
+  const auto run = [&](std::size_t i) noexcept {
+    failures[i] = failure_of([&] {
+      const pipeline_options own{.report = options.report != nullptr ? &reports[i] : nullptr};
+      run_share(policies[i], arrays, plan, function, own.with_slots(slot_count), control);
+    });
+    if (failures[i]) control.failed = true;
+  };
+  std::vector<std::thread> threads;
+  std::exception_ptr failure = failure_of([&] {
+    for (std::size_t i = 0; i < used; ++i) {
+      if (driver_traits<typename B::driver_type>::single_threaded(policies[i].driver())) {
+        run(i);
+      } else {
+        threads.emplace_back(run, i);
+      }
+    }
+  });
+  if (failure) control.failed = true;
+  for (std::thread& each : threads) each.join();
+  for (const std::exception_ptr& thrown : failures) {
+    if (thrown && failure) report(thrown);
+    if (!failure) failure = thrown;
+  }
+  if (options.report != nullptr) {
+    *options.report = {};
+    for (const pipeline_report& each : reports) add_report(*options.report, each);
+  }
+  if (failure) std::rethrow_exception(failure);
+  return control.control.done();
+} catch (...) {
+  interrupt_outputs(arrays);
+  throw;
 }
 
 }  // namespace detail
@@ -80,52 +131,26 @@ inline void add_report(pipeline_report& sum, const pipeline_report& part) noexce
 template <class B, std::size_t Extent, detail::pipeline_array... Arrays, class Function>
   requires backend<std::remove_const_t<B>> && (sizeof...(Arrays) > 0)
 std::size_t for_each_tile(std::span<B, Extent> policies, const std::tuple<Arrays...>& arrays,
-                          Function&& function, const pipeline_options& options = {}) try {
-  if (policies.empty()) throw std::invalid_argument{"for_each_tile needs at least one policy"};
-  detail::pipeline_plan<detail::common_rank<Arrays...>()> plan{arrays, options, false};
-  pipeline_control unwatched;
-  detail::shared_control control{options.control != nullptr ? *options.control : unwatched};
-  control.internal().done = 0;
-  control.internal().total = plan.steps();
-  const std::size_t slot_count = options.slot_count() != 0 ? options.slot_count() : 3;
-  const std::size_t used = std::min(policies.size(), plan.steps());
-  std::atomic<std::size_t> next{0};
-  plan.share(arrays, next, slot_count);
+                          Function&& function, const pipeline_options& options = {}) {
+  using policy = std::remove_const_t<B>;
+  using checks = detail::pipeline_checks<policy, std::tuple<Arrays...>, Function, const policy&>;
+  static_assert(checks::one_rank,
+                "seam: the arrays of a pipeline need one rank; give the smaller an extent of 1");
+  static_assert(checks::callable,
+                "seam: the function must take the policy, then a tile<T, Rank, B>& of each array, "
+                "with its element type and rank; an input's T is const");
+  if constexpr (checks::passed)
+    return detail::run_shared(std::span<const policy>{policies}, arrays, function, options);
+  return 0;
+}
 
-  std::vector<pipeline_report> reports(used);
-  std::vector<std::exception_ptr> failures(used);
-  const auto run = [&](std::size_t i) noexcept {
-    failures[i] = detail::failure_of([&] {
-      const pipeline_options own{.report = options.report != nullptr ? &reports[i] : nullptr};
-      detail::run_share(policies[i], arrays, plan, function, own.with_slots(slot_count), control);
-    });
-    if (failures[i]) control.failed = true;
-  };
-  std::vector<std::thread> threads;
-  std::exception_ptr failure = detail::failure_of([&] {
-    for (std::size_t i = 0; i < used; ++i) {
-      if (driver_traits<typename B::driver_type>::single_threaded(policies[i].driver())) {
-        run(i);
-      } else {
-        threads.emplace_back(run, i);
-      }
-    }
-  });
-  if (failure) control.failed = true;
-  for (std::thread& each : threads) each.join();
-  for (const std::exception_ptr& thrown : failures) {
-    if (thrown && failure) detail::report(thrown);
-    if (!failure) failure = thrown;
-  }
-  if (options.report != nullptr) {
-    *options.report = {};
-    for (const pipeline_report& each : reports) detail::add_report(*options.report, each);
-  }
-  if (failure) std::rethrow_exception(failure);
-  return control.control.done();
-} catch (...) {
-  detail::interrupt_outputs(arrays);
-  throw;
+/// The same for one array.
+template <class B, std::size_t Extent, detail::pipeline_array Array, class Function>
+  requires backend<std::remove_const_t<B>> &&
+           (!detail::pipeline_array<std::remove_cvref_t<Function>>)
+std::size_t for_each_tile(std::span<B, Extent> policies, const Array& array, Function&& function,
+                          const pipeline_options& options = {}) {
+  return for_each_tile(policies, std::tuple{array}, function, options);
 }
 
 /// The same for one input and one output.

@@ -13,6 +13,10 @@ struct pipeline_report {
   std::size_t tiles_per_transfer = 1;  ///< Above 1 if neighbouring tiles moved together.
   std::size_t bytes_in = 0;            ///< Pulled from the arrays, halos included.
   std::size_t bytes_out = 0;           ///< Pushed to them.
+  /// The fewest slots of an array that has more tiles than slots; 0 if there is none.
+  std::size_t slot_count = 0;
+  /// How often a chunk of an array was decoded that had been decoded before.
+  std::size_t chunks_decoded_again = 0;
 
   /// The transfers that a GPU engine staged meanwhile, those of other threads included.
   std::size_t staged = 0;
@@ -39,6 +43,9 @@ struct pipeline_report {
       "the function limits the run; speed it up, or use larger tiles if it is short";
   if (report.on_link > step && report.on_link >= report.on_copies) {
     advice = "the link limits the run; move fewer bytes, or do more work on each tile";
+  } else if (report.on_copies > step && report.staged == 0 && report.slot_count != 0 &&
+             report.slot_count < report.workers) {
+    advice = "the host's copies limit the run, and there are fewer slots than workers; raise slots";
   } else if (report.on_copies > step) {
     advice =
         report.staged != 0
@@ -46,6 +53,11 @@ struct pipeline_report {
               "again"
             : "the host's copies limit the run; use larger tiles, more threads or a faster source";
   }
+  const std::string again = report.chunks_decoded_again == 0
+                                ? ""
+                                : "chunks were decoded again " +
+                                      std::to_string(report.chunks_decoded_again) +
+                                      " times; raise cache_bytes, or use tiles of whole chunks\n";
   const auto mib = [](std::size_t bytes) { return static_cast<double>(bytes) / (1 << 20); };
   char text[640];
   std::snprintf(text, sizeof text,
@@ -56,7 +68,7 @@ struct pipeline_report {
                 report.tiles_per_transfer, report.workers, report.staged, report.direct,
                 report.mapped, 1e3 * report.on_copies, 1e3 * report.on_link,
                 1e3 * report.in_function, 1e3 * report.on_kernels, advice);
-  return text;
+  return text + again;
 }
 
 }  // namespace seam

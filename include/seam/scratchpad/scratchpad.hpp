@@ -46,7 +46,7 @@ class scratchpad {
                      std::move(engine)...)} {}
 
   /// The same over `tiled_array{source, tiles}`.
-  template <detail::tile_source<T> Source, engine_for<B>... Engine>
+  template <detail::tile_source Source, engine_for<B>... Engine>
     requires(sizeof...(Engine) <= 1)
   scratchpad(Source&& source, const tiling<Rank>& tiles, size_arg slot_count, const B& policy,
              Engine... engine)
@@ -205,7 +205,8 @@ class scratchpad {
   push_type send(detail::job_kind kind, tile_type& held, const Target& target,
                  const coordinates<Rank>& origin) {
     static_assert(!std::is_const_v<T>,
-                  "seam: a scratchpad over const data cannot push; drop the tile instead");
+                  "seam: a scratchpad over const data cannot push; drop the tile, or give a "
+                  "box_source write(box, first)");
     handle& hold = own(held);
     const detail::array_bytes written =
         state_->before_push(held, target, origin, kind == detail::job_kind::push_elsewhere);

@@ -20,15 +20,14 @@ namespace seam {
 
 namespace detail {
 
-/// What tiles of `T` can be pulled from: a span, a `strided_view` or a `converted_view`, or a named
+/// What tiles can be pulled from: a span, a `strided_view` or a `converted_view`, or a named
 /// container, `buffer` or `box_source`.
-template <class S, class T>
+template <class S>
 concept tile_source =
     (is_strided_view<std::remove_cvref_t<S>> || is_converted_view<std::remove_cvref_t<S>> ||
      (host_range<S> && std::ranges::enable_borrowed_range<std::remove_cvref_t<S>>) ||
      (std::is_lvalue_reference_v<S> && (host_range<S> || box_source<std::remove_reference_t<S>> ||
-                                        is_buffer<std::remove_cvref_t<S>>))) &&
-    (std::is_same_v<T, source_element_t<S>> || std::is_same_v<T, const source_element_t<S>>);
+                                        is_buffer<std::remove_cvref_t<S>>)));
 
 template <std::size_t Rank>
 std::integral_constant<std::size_t, Rank> rank_of(const coordinates<Rank>&);
@@ -55,12 +54,28 @@ class tiled_array {
   using element_type = T;  ///< `const` if tiles cannot be pushed to it.
 
   /// Under `boundary::constant`, the halo holds zero bytes beyond the array.
-  /// @throws std::invalid_argument if `source` does not have the tiling's size, or on overflow.
-  template <detail::tile_source<T> Source>
+  /// @throws std::invalid_argument if `source` does not have the tiling's size or extents, or on
+  /// overflow.
+  template <detail::tile_source Source>
   tiled_array(Source&& source, const tiling<Rank>& tiles) : tiles_{tiles} {
     (void)detail::checked_product(tiles.slot_size(), sizeof(T));
+    using found = detail::source_element_t<Source>;
+    constexpr bool same_element = std::is_same_v<const T, const found>;
+    static_assert(
+        same_element,
+        "seam: the source has another element type; name that one, or pass converted<T>(source)");
+    static_assert(!same_element || std::is_const_v<T> || !std::is_const_v<found>,
+                  "seam: this source cannot be written; it is const, or a box_source without "
+                  "write(box, first)");
     check_extents(source);
-    if constexpr (detail::is_strided_view<std::remove_cvref_t<Source>>) {
+    if constexpr (!std::is_same_v<T, found> && !std::is_same_v<T, const found>) {
+      // It was refused above, and anything here would only add errors.
+    } else if constexpr (detail::source_rank<Source>() != 0 &&
+                         detail::source_rank<Source>() != Rank) {
+      static_assert(
+          detail::source_rank<Source>() == Rank,
+          "seam: the source and its tiling differ in rank; give the tiling the source's extents()");
+    } else if constexpr (detail::is_strided_view<std::remove_cvref_t<Source>>) {
       if (const auto strides = detail::row_major_strides(source)) {
         stored_.bytes = strides_ = *strides;
         access_ = detail::side_of_view(source);
@@ -82,7 +97,7 @@ class tiled_array {
 
   /// Under `boundary::constant`, the halo holds `constant` beyond the array.
   /// @throws std::invalid_argument if `source` does not have the tiling's size, or on overflow.
-  template <detail::tile_source<T> Source>
+  template <detail::tile_source Source>
   tiled_array(Source&& source, const tiling<Rank>& tiles, const std::type_identity_t<T>& constant)
       : tiled_array{std::forward<Source>(source), tiles} {
     std::memcpy(constant_.data(), &constant, sizeof(T));
@@ -119,9 +134,6 @@ class tiled_array {
       throw std::invalid_argument{"the source's extents are " +
                                   detail::to_string(source.extents()) + " but the tiling's are " +
                                   detail::to_string(tiles_.extents()) + "; make them agree"};
-    } else {
-      static_assert(detail::source_rank<Source>() == 0,
-                    "seam: the source and its tiling differ in rank; use a tiling of the source's");
     }
   }
 

@@ -30,6 +30,14 @@ class coordinates {
     requires(sizeof...(I) == Rank)
   constexpr coordinates(I... values) : values_{size_arg{values}...} {}
 
+  /// Refused: there are too many integers, or too few.
+  template <detail::integer... I>
+    requires(sizeof...(I) > 1 && sizeof...(I) != Rank)
+  constexpr coordinates(I... /*values*/) {
+    static_assert(sizeof...(I) == Rank,
+                  "seam: the rank differs from the number of values; give one for each dimension");
+  }
+
   /// `value` in every dimension.
   [[nodiscard]] static constexpr coordinates all(size_arg value) noexcept {
     coordinates result;

@@ -1,10 +1,12 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <span>
 #include <type_traits>
 #include <utility>
 
+#include <seam/shape/cell_range.hpp>
 #include <seam/shape/coordinates.hpp>
 #include <seam/shape/size.hpp>
 #include <seam/shape/strided_view.hpp>
@@ -40,6 +42,16 @@ class tile_shape {
     return result;
   }
 
+  /// The cells that lie in the array. The rest of the halo was filled by the boundary's rule.
+  [[nodiscard]] constexpr cell_range<Rank> inside() const noexcept {
+    cell_range<Rank> cells;
+    for (std::size_t d = 0; d < Rank; ++d) {
+      cells.begin[d] = halo_[d] - std::min(halo_[d], origin_[d]);
+      cells.end[d] = halo_[d] + std::min(interior_[d] + halo_[d], array_[d] - origin_[d]);
+    }
+    return cells;
+  }
+
   /// The elements that the tile takes in a slot, with halo and padding.
   [[nodiscard]] constexpr std::size_t size() const noexcept {
     std::size_t result = pitch_;
@@ -70,6 +82,7 @@ class tile_shape {
   coordinates<Rank> origin_;
   coordinates<Rank> interior_;
   coordinates<Rank> halo_;
+  coordinates<Rank> array_;
   std::size_t pitch_ = 0;
 };
 

@@ -45,13 +45,15 @@ class tile_id {
   bool by_place_ = false;
 };
 
-/// Cuts a row-major array into tiles. The last tile of a dimension may be smaller.
+/// Cuts a row-major array, or a region of it, into tiles. The last tile of a dimension may be
+/// smaller.
 template <std::size_t Rank>
 class tiling {
  public:
   /// A tile that is larger than the array is cut down to it. An empty array has no tiles.
   /// @throws std::invalid_argument if a tile extent is 0, or a size overflows.
-  constexpr tiling(const coordinates<Rank>& array, const coordinates<Rank>& tile) : array_{array} {
+  constexpr tiling(const coordinates<Rank>& array, const coordinates<Rank>& tile)
+      : array_{array}, region_{array} {
     (void)detail::volume(array);
     for (std::size_t d = 0; d < Rank; ++d) {
       if (tile[d] == 0) {
@@ -59,9 +61,27 @@ class tiling {
                                     "; give every axis an extent of 1 or more"};
       }
       tile_[d] = std::min(tile[d], array[d]);
-      grid_[d] = array[d] == 0 ? 0 : (array[d] - 1) / tile[d] + 1;
     }
-    count_ = detail::volume(grid_);
+    count_tiles();
+  }
+
+  /// This tiling with tiles that cover only a region of the array, from the region's `origin` on.
+  /// Halos reach into the array around it. A second call replaces the region.
+  /// @throws std::out_of_range if the region is not inside the array.
+  [[nodiscard]] constexpr tiling within(const coordinates<Rank>& origin,
+                                        const coordinates<Rank>& extents) const {
+    for (std::size_t d = 0; d < Rank; ++d) {
+      if (origin[d] <= array_[d] && extents[d] <= array_[d] - origin[d]) continue;
+      throw std::out_of_range{"a region of " + detail::to_string(extents) + " at " +
+                              detail::to_string(origin) + " is not inside an array of " +
+                              detail::to_string(array_) + "; give within a smaller one"};
+    }
+    tiling result = *this;
+    result.origin_ = origin;
+    result.region_ = extents;
+    result.count_tiles();
+    (void)result.slot_size();
+    return result;
   }
 
   /// This tiling with `widths` further elements on both sides of every tile.
@@ -98,8 +118,16 @@ class tiling {
 
   /// The size of the array.
   [[nodiscard]] constexpr coordinates<Rank> extents() const noexcept { return array_; }
+  /// Where the region that the tiles cover starts in the array.
+  [[nodiscard]] constexpr coordinates<Rank> region_origin() const noexcept { return origin_; }
+  /// The size of that region, which is the array's unless `within` made it smaller.
+  [[nodiscard]] constexpr coordinates<Rank> region_extents() const noexcept { return region_; }
   /// The interior of a tile that is not ragged.
-  [[nodiscard]] constexpr coordinates<Rank> tile_extents() const noexcept { return tile_; }
+  [[nodiscard]] constexpr coordinates<Rank> tile_extents() const noexcept {
+    coordinates<Rank> result;
+    for (std::size_t d = 0; d < Rank; ++d) result[d] = std::min(tile_[d], region_[d]);
+    return result;
+  }
   /// The number of tiles in each dimension.
   [[nodiscard]] constexpr coordinates<Rank> grid() const noexcept { return grid_; }
   /// The halo's width on each side.
@@ -121,7 +149,7 @@ class tiling {
     for (std::size_t d = 0; d < Rank; ++d) {
       const std::size_t both_sides = detail::checked_product(2, halo_[d]);
       (void)detail::checked_sum(array_[d], both_sides);
-      padded[d] = tile_[d] + both_sides;
+      padded[d] = std::min(tile_[d], region_[d]) + both_sides;
     }
     (void)detail::checked_sum(padded[Rank - 1], row_multiple_);
     padded[Rank - 1] = pitch_for(padded[Rank - 1]);
@@ -150,17 +178,26 @@ class tiling {
     }
     shape.origin_[0] = rest * tile_[0];
     for (std::size_t d = 0; d < Rank; ++d) {
-      shape.interior_[d] = std::min(tile_[d], array_[d] - shape.origin_[d]);
+      shape.interior_[d] = std::min(tile_[d], region_[d] - shape.origin_[d]);
+      shape.origin_[d] += origin_[d];
     }
+    shape.array_ = array_;
     shape.halo_ = halo_;
     shape.pitch_ = pitch_for(shape.interior_[Rank - 1] + 2 * halo_[Rank - 1]);
     return shape;
   }
 
-  /// The same array, tiles, halo and padding.
+  /// The same array, region, tiles, halo and padding.
   friend constexpr bool operator==(const tiling&, const tiling&) = default;
 
  private:
+  constexpr void count_tiles() {
+    for (std::size_t d = 0; d < Rank; ++d) {
+      grid_[d] = region_[d] == 0 ? 0 : (region_[d] - 1) / tile_[d] + 1;
+    }
+    count_ = detail::volume(grid_);
+  }
+
   [[nodiscard]] constexpr std::size_t pitch_for(std::size_t width) const noexcept {
     return row_multiple_ == 1 ? width : detail::round_up(width, row_multiple_);
   }
@@ -177,7 +214,9 @@ class tiling {
   }
 
   coordinates<Rank> array_;
-  coordinates<Rank> tile_;
+  coordinates<Rank> origin_;
+  coordinates<Rank> region_;
+  coordinates<Rank> tile_;  // Cut down to the array, but not to the region.
   coordinates<Rank> grid_;
   coordinates<Rank> halo_;
   std::size_t count_ = 0;

@@ -12,6 +12,8 @@ namespace seam {
 /// `size()` counts elements. `read(box, first)` copies a box of the array to the rows that start at
 /// `first` and lie `box.slot_pitch` apart. An array that can be pushed to also has the reverse,
 /// `write(box, first)`. Both block, may throw, and may be called from several threads at once.
+/// A box is never empty and never leaves the array. With `extents()`, a source refuses tilings of
+/// another shape.
 /// A source whose `single_threaded()` returns true keeps `copy_async` on the calling thread.
 ///
 /// If neither calls seam or the device's API, declare `static constexpr bool self_contained =

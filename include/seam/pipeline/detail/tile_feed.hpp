@@ -30,6 +30,7 @@ class tile_feed {
   tile_feed(const tiled_array<T, Rank>& array, const pipeline_plan<Rank>& plan,
             const pipeline_options& options, const B& policy, const Engine& engine)
       : plan_{plan},
+        mapped_{plan.mapped(array)},
         report_{options.report},
         host_{internals::of(array).access.host},
         tiles_{array.tiles()},
@@ -38,7 +39,14 @@ class tile_feed {
     // The plan keeps a pipeline's pads apart, so they need not hear of each other's copies.
     auto& state = internals::of(pad_);
     state.watch(state.source, false);
-    if (Mode == access_mode::overwrite && plan.visits_all() && is_dense(array)) {
+    if (mapped_ == nullptr) announce_tiles(array, plan.block(), pad_.slot_count());
+    if (report_ != nullptr && pad_.slot_count() < pad_.tiles().count()) {
+      std::size_t& fewest = report_->slot_count;
+      if (fewest == 0 || pad_.slot_count() < fewest) fewest = pad_.slot_count();
+    }
+    const bool covered = plan.visits_all() && plan.steps() == tiles_.count() &&
+                         tiles_.region_extents() == tiles_.extents();
+    if (Mode == access_mode::overwrite && covered && is_dense(array)) {
       prepare_to_overwrite(internals::of(array).access.host, internals::of(array).access.bytes);
     }
   }
@@ -134,7 +142,7 @@ class tile_feed {
   stage& at(std::size_t turn) noexcept { return ring_[turn % ring_.size()]; }
 
   [[nodiscard]] std::size_t tile_at(std::size_t step) const noexcept {
-    return plan_.tile_at(step, pad_.tiles().grid());
+    return plan_.tile_at(step, pad_.tiles().grid(), mapped_);
   }
 
   tile_shape<Rank>& shape() noexcept { return current_; }
@@ -204,6 +212,7 @@ class tile_feed {
   }
 
   const pipeline_plan<Rank>& plan_;
+  const std::size_t* mapped_;
   pipeline_report* report_;
   std::byte* host_;
   tiling<Rank> tiles_;

@@ -16,8 +16,9 @@ class neighbourhood {
   explicit neighbourhood(const tiling<Rank>& tiles) noexcept
       : rank_{Rank}, has_halo_{tiles.has_halo()} {
     for (std::size_t d = 0; d < Rank; ++d) {
-      axes_[d] = {tiles.extents()[d], tiles.tile_extents()[d], tiles.grid()[d], tiles.halo()[d],
-                  tiles.boundary_rules()[d] == boundary::wrap};
+      axes_[d] = {tiles.region_extents()[d], tiles.extents()[d] - tiles.region_extents()[d],
+                  tiles.tile_extents()[d],   tiles.grid()[d],
+                  tiles.halo()[d],           tiles.boundary_rules()[d] == boundary::wrap};
     }
   }
 
@@ -32,7 +33,8 @@ class neighbourhood {
 
  private:
   struct axis {
-    std::size_t extent;
+    std::size_t extent;  // Of the region that the tiles cover.
+    std::size_t gap;     // The rest of the array, which a halo crosses as it wraps round.
     std::size_t tile;
     std::size_t tiles;
     std::size_t halo;
@@ -52,9 +54,15 @@ class neighbourhood {
       const std::size_t first = (begin - std::min(begin, along.halo)) / along.tile;
       return {first, std::min(last + along.halo, along.extent - 1) / along.tile - first + 1};
     }
-    if (last - begin + 2 * along.halo >= along.extent) return {0, along.tiles};
-    const std::size_t low = (begin + along.extent - along.halo) % along.extent;
-    const std::size_t high = (last + along.halo) % along.extent;
+    // The cells of the region in a halo that has `room` of them before it meets the gap.
+    const auto covered = [&](std::size_t room) {
+      return along.halo - std::min(along.gap, along.halo - std::min(along.halo, room));
+    };
+    const std::size_t before = covered(begin);
+    const std::size_t after = covered(along.extent - 1 - last);
+    if (last - begin + before + after >= along.extent) return {0, along.tiles};
+    const std::size_t low = (begin + along.extent - before) % along.extent;
+    const std::size_t high = (last + after) % along.extent;
     const std::size_t end = high / along.tile + 1 + (high < low ? along.tiles : 0);
     return {low / along.tile, std::min(end - low / along.tile, along.tiles)};
   }

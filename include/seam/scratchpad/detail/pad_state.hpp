@@ -8,6 +8,7 @@
 
 #include <seam/scratchpad/detail/slot_storage.hpp>
 #include <seam/scratchpad/detail/slot_transfer.hpp>
+#include <seam/scratchpad/detail/source_chunks.hpp>
 #include <seam/scratchpad/detail/tile_cache.hpp>
 #include <seam/scratchpad/tiled_array.hpp>
 
@@ -28,6 +29,7 @@ class pad_state : public tile_cache {
   void watch(const tiled_array<T, Rank>& array, bool listen) noexcept {
     stop_watching();
     source = array;
+    announce_tiles(source, tiles_per_chunk(source), slot_memory.count());
     start_watching(internals::of(source).access.all_bytes(), listen);
   }
 

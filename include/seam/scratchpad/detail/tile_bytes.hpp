@@ -70,14 +70,18 @@ struct tile_run {
 };
 
 /// Tiles whose interiors together hold all that `part` shares with the array, which is not nothing.
+/// Outside the tiles' region, any halo that reaches `part` also reaches one of these.
 template <std::size_t Rank>
 tile_run tiles_covering(const array_bytes& array, const stored_strides<Rank>& stored,
                         const tiling<Rank>& tiles, const array_bytes& part) noexcept {
-  if (stored.scattered_by != nullptr) return {0, tiles.count()};
+  const std::size_t top = tiles.region_origin()[0];
+  const std::size_t rows = tiles.region_extents()[0];
+  // A halo may wrap round into the rows beyond the region's other end.
+  const bool wraps = tiles.boundary_rule() == boundary::wrap && rows != tiles.extents()[0];
+  if (stored.scattered_by != nullptr || wraps) return {0, tiles.count()};
   const auto band_of = [&](std::uint64_t place) {
-    const std::size_t row =
-        std::min((place - array.begin) / stored.bytes[0], tiles.extents()[0] - 1);
-    return row / tiles.tile_extents()[0];
+    const std::size_t row = (place - array.begin) / stored.bytes[0];
+    return (std::clamp(row, top, top + rows - 1) - top) / tiles.tile_extents()[0];
   };
   const std::size_t band = tiles.count() / tiles.grid()[0];
   return {band_of(std::max(part.begin, array.begin)) * band, (band_of(part.end - 1) + 1) * band};

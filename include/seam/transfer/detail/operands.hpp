@@ -147,7 +147,8 @@ template <class From, class To>
 bool check_operands(From& from, To& to) {
   using source_type = operand_element_t<From>;
   using target_type = operand_element_t<To>;
-  static_assert(!std::is_const_v<target_type>, "seam: cannot copy into const or read_only data");
+  static_assert(!std::is_const_v<target_type>,
+                "seam: cannot copy into const or read_only data, or a box_source without write");
   static_assert(std::is_same_v<const source_type, const target_type>,
                 "seam: both sides of a copy must have the same element type");
   static_assert(std::is_trivially_copyable_v<target_type>,

@@ -1,0 +1,33 @@
+// Each case is one misuse. With no CASE the file compiles, which shows that only the case fails.
+#include <seam/seam.hpp>
+
+#include <cstddef>
+#include <vector>
+
+namespace seam::test::misuse_of_tiles {
+
+struct only_read {
+  using element_type = float;
+  [[nodiscard]] std::size_t size() const;
+  void read(const strided_box& box, std::byte* first) const;
+};
+
+void misuse([[maybe_unused]] std::vector<float>& plain, [[maybe_unused]] only_read& source,
+            [[maybe_unused]] const tiling<2>& tiles) {
+#if CASE == 1
+  const tiling<2> cube{{8, 8, 8}, {4, 4, 4}};
+#elif CASE == 2
+  for_each_tile(host{}, tile_input{strided_view<float, 3>{plain, {8, 8, 8}}, tiles}, [](auto&) {});
+#elif CASE == 3
+  for_each_tile(host{}, tile_input{source, tiles}, tile_output{plain, tiling<1>{64, 8}},
+                [](auto&, auto&) {});
+#elif CASE == 4
+  for_each_tile(host{}, tile_input{plain, tiles}, tile_output{source, tiles}, [](auto&, auto&) {});
+#elif CASE == 5
+  for_each_tile(host{}, tile_input<double, 2>{plain, tiles}, [](auto&) {});
+#elif CASE == 6
+  for_each_tile(host{}, tile_input{plain, tiles}, [](tile<const double, 2, host>&) {});
+#endif
+}
+
+}  // namespace seam::test::misuse_of_tiles
