@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <exception>
 #include <span>
@@ -8,11 +7,11 @@
 
 #include <seam/memory/detail/internals.hpp>
 #include <seam/memory/detail/intrusive_list.hpp>
-#include <seam/memory/detail/pattern.hpp>
 #include <seam/memory/error_handler.hpp>
 #include <seam/platform/trace.hpp>
 #include <seam/shape/detail/box_layout.hpp>
 #include <seam/shape/strided_box.hpp>
+#include <seam/transfer/detail/edge_reader.hpp>
 #include <seam/transfer/detail/host_side.hpp>
 
 namespace seam {
@@ -89,12 +88,18 @@ class transfer {
 
   /// For a pull: writes the image's bytes from `offset` on into `part`, through
   /// `copy(std::byte* to, const std::byte* from, std::size_t bytes)`. Threads may gather at once.
+  /// A source that is not memory is not asked again for elements that `part` has already.
   /// @throws whatever `copy` or the source throws.
   template <class Copy = detail::plain_copy>
   void gather(std::size_t offset, std::span<std::byte> part, Copy copy = {}) const {
+    // Reading memory twice costs less than reading `part` back, which `copy` may keep uncached.
+    if (array_.host == nullptr && runs_ == nullptr && layout_.overhangs()) {
+      return detail::edge_reader{layout_, array_, constant_, offset, part}.read();
+    }
     for_each_box_in(offset, part.size(), [&](const strided_box& box) {
       std::byte* first = part.data() + (box.slot_offset - offset);
-      box.constant ? fill(box, first) : array_.read_box(box, first, copy);
+      box.constant ? detail::fill_box(box, first, {constant_, layout_.element_bytes()})
+                   : array_.read_box(box, first, copy);
     });
   }
 
@@ -147,17 +152,6 @@ class transfer {
   void for_each_box_in(std::size_t offset, std::size_t count, Visit visit) const {
     if (runs_ != nullptr) return runs_->for_each_box(offset, count, visit);
     for_each_box([&](const strided_box& box) { detail::clip(box, offset, offset + count, visit); });
-  }
-
-  void fill(const strided_box& box, std::byte* first) const noexcept {
-    const std::size_t element = layout_.element_bytes();
-    const auto period = std::span{first, std::min(element, box.row_bytes)};
-    // A clipped box may start in the middle of an element.
-    for (std::size_t i = 0; i < period.size(); ++i)
-      period[i] = constant_[(box.slot_offset + i) % element];
-    for (std::size_t row = 0; row < box.rows; ++row) {
-      detail::repeat_pattern({first + row * box.slot_pitch, box.row_bytes}, period);
-    }
   }
 
   detail::list_links<transfer> links_;

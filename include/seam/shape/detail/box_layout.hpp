@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cstddef>
+#include <span>
 
 #include <seam/shape/coordinates.hpp>
 #include <seam/shape/strided_box.hpp>
@@ -22,6 +23,22 @@ struct box_stack {
 /// so that one engine serves every pad.
 class box_layout {
  public:
+  struct axis {
+    std::ptrdiff_t first;  // Negative where the halo starts before the array.
+    std::size_t count;
+    std::size_t limit;
+    std::size_t array_stride;
+    std::size_t slot_stride;
+    boundary rule = boundary::clamp;
+  };
+
+  /// Positions along one axis that are consecutive in the array too.
+  struct run {
+    std::size_t from;
+    std::size_t length;
+    bool constant;
+  };
+
   /// The whole tile, halo included, from an array of size `array`.
   template <std::size_t Rank>
   void set_whole(const tile_shape<Rank>& shape, const coordinates<Rank>& array,
@@ -82,23 +99,16 @@ class box_layout {
     walk<true>(0, {.slot_offset = slot_start_, .rows = 1}, {}, visit);
   }
 
- private:
-  struct axis {
-    std::ptrdiff_t first;  // Negative where the halo starts before the array.
-    std::size_t count;
-    std::size_t limit;
-    std::size_t array_stride;
-    std::size_t slot_stride;
-    boundary rule = boundary::clamp;
-  };
+  [[nodiscard]] std::span<const axis> axes() const noexcept { return {axes_.data(), rank_}; }
 
-  /// Positions along one axis that are consecutive in the array too.
-  struct run {
-    std::size_t from;
-    std::size_t length;
-    bool constant;
-  };
+  /// Whether the halo reaches beyond the array.
+  [[nodiscard]] bool overhangs() const noexcept {
+    return std::ranges::any_of(axes(), [](const axis& along) {
+      return along.first < 0 || static_cast<std::size_t>(along.first) + along.count > along.limit;
+    });
+  }
 
+  /// The run that starts `done` positions into the tile.
   [[nodiscard]] static run run_at(const axis& along, std::size_t done) noexcept {
     const std::ptrdiff_t at = along.first + static_cast<std::ptrdiff_t>(done);
     const auto limit = static_cast<std::ptrdiff_t>(along.limit);
@@ -114,6 +124,18 @@ class box_layout {
     return {0, at < 0 ? std::min(left, static_cast<std::size_t>(-at)) : left, true};
   }
 
+  /// Gives the rows their width, and joins them if neither side has a gap.
+  static strided_box with_width(strided_box box, std::size_t bytes) noexcept {
+    box.row_bytes = bytes;
+    if (box.constant) box.array_pitch = bytes;
+    if (box.rows == 1 || (box.array_pitch == bytes && box.slot_pitch == bytes)) {
+      box.array_pitch = box.slot_pitch = box.row_bytes = bytes * box.rows;
+      box.rows = 1;
+    }
+    return box;
+  }
+
+ private:
   /// The array and its reverse repeat in turn, symmetrically about the array's start.
   static std::size_t reflected(const axis& along, std::ptrdiff_t at) noexcept {
     if (along.limit == 1) return 0;
@@ -153,16 +175,6 @@ class box_layout {
         walk<Stacks>(d + 1, box, stack, visit);
       }
     }
-  }
-
-  static strided_box with_width(strided_box box, std::size_t bytes) noexcept {
-    box.row_bytes = bytes;
-    if (box.constant) box.array_pitch = bytes;
-    if (box.rows == 1 || (box.array_pitch == bytes && box.slot_pitch == bytes)) {
-      box.array_pitch = box.slot_pitch = box.row_bytes = bytes * box.rows;
-      box.rows = 1;
-    }
-    return box;
   }
 
   std::array<axis, max_rank> axes_{};
