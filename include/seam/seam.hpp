@@ -12,6 +12,7 @@
 #include <seam/channel/channel.hpp>
 #include <seam/host/host.hpp>
 #include <seam/interop/to_mdspan.hpp>
+#include <seam/io/chunked_array.hpp>
 #include <seam/memory/access.hpp>
 #include <seam/memory/allocator.hpp>
 #include <seam/memory/basic_policy.hpp>
@@ -42,6 +43,7 @@
 #if defined(__linux__)
 #include <seam/io/descriptor_streams.hpp>
 #include <seam/io/file_array.hpp>
+#include <seam/io/npy_array.hpp>
 #else
 #include <seam/io/without_files.hpp>
 #endif

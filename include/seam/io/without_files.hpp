@@ -22,6 +22,16 @@ class file_draft {
   }
 };
 
+template <class T, auto Rank, class... Arguments>
+void open_npy(const Arguments&... /*arguments*/) {
+  static_assert(sizeof(T) == 0, "seam::open_npy needs Linux; read the file into host memory");
+}
+
+template <class T, class... Arguments>
+void create_npy(const Arguments&... /*arguments*/) {
+  static_assert(sizeof(T) == 0, "seam::create_npy needs Linux; write the file yourself");
+}
+
 template <class Descriptor>
 void read_from(Descriptor /*descriptor*/) {
   static_assert(sizeof(Descriptor) == 0, "seam::read_from needs Linux; pass a reader of your own");

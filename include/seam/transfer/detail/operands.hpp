@@ -33,9 +33,10 @@ template <class R>
 concept device_elements = device_range<R> || is_box_slice<std::remove_cvref_t<R>> ||
                           requires { requires std::remove_cvref_t<R>::is_on_device; };
 
-/// A box of a `box_source`, such as a `file_box`.
+/// A box of a `box_source`, such as a `file_box`, or an `array_box`.
 template <class R>
-concept box_of_source = box_source<typename std::remove_cvref_t<R>::source_type>;
+concept box_of_source = box_source<typename std::remove_cvref_t<R>::source_type> ||
+                        requires { requires std::remove_cvref_t<R>::is_box; };
 
 /// A view of another end, such as `indexed` and `converted` make. It has a `size`, an
 /// `element_type`, and for `internals` an `internal()` that returns the end that it stands for.

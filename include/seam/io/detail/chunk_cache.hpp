@@ -1,0 +1,392 @@
+#pragma once
+
+#include <algorithm>
+#include <condition_variable>
+#include <cstddef>
+#include <cstring>
+#include <deque>
+#include <exception>
+#include <functional>
+#include <list>
+#include <memory>
+#include <mutex>
+#include <stdexcept>
+#include <string>
+#include <unordered_map>
+#include <utility>
+#include <vector>
+
+#include <seam/io/chunk_statistics.hpp>
+#include <seam/io/detail/cached_chunk.hpp>
+#include <seam/io/detail/chunk_grid.hpp>
+#include <seam/memory/error.hpp>
+#include <seam/memory/error_handler.hpp>
+
+namespace seam::detail {
+
+/// How a `chunk_cache` reaches its store. Either function may be empty.
+struct chunk_calls {
+  std::function<void(const axis_values& index, std::byte* whole)> read{};
+  std::function<void(const axis_values& index, const std::byte* whole)> write{};
+  std::size_t alignment = 1;
+};
+
+/// Reads and writes boxes of an array through a bounded number of its chunks, for many threads at
+/// once. The store is called, and bytes are copied, outside the lock.
+class chunk_cache {
+ public:
+  chunk_cache(const chunk_grid& grid, chunk_calls calls) : grid_{grid}, calls_{std::move(calls)} {}
+
+  [[nodiscard]] const chunk_grid& grid() const noexcept { return grid_; }
+
+  /// The memory that a chunk takes: its bytes, their marks, and its record.
+  [[nodiscard]] std::size_t cost() const noexcept {
+    const std::size_t bytes = grid_.chunk_bytes();
+    return bytes + (calls_.write ? bytes / 8 : 0) + record_bytes;
+  }
+
+  /// The limit only grows.
+  void allow(std::size_t chunks) {
+    const lock_type lock{mutex_};
+    capacity_ = std::max(capacity_, chunks);
+    changed_.notify_all();
+  }
+
+  /// What an earlier pass has read is no repeat in this one.
+  void begin_pass() {
+    const lock_type lock{mutex_};
+    loaded_.clear();
+  }
+
+  [[nodiscard]] chunk_statistics statistics() const {
+    const lock_type lock{mutex_};
+    chunk_statistics now = counts_;
+    now.cache_bytes = capacity_ * grid_.chunk_bytes();
+    return now;
+  }
+
+  void read(const strided_box& box, std::byte* first) {
+    if (!calls_.read) {
+      throw std::invalid_argument{"this store has no read_chunk, so it can only be written"};
+    }
+    in_batches(box, [&](std::vector<chunk_piece>& pieces) { read_pieces(pieces, first); });
+  }
+
+  void write(const strided_box& box, const std::byte* first) {
+    in_batches(box, [&](std::vector<chunk_piece>& pieces) { write_pieces(pieces, first); });
+  }
+
+  /// Tries to write every chunk that the store lacks, and then throws the first failure.
+  void flush() {
+    lock_type lock{mutex_};
+    std::vector<chunk_pointer> all{by_age_.begin(), by_age_.end()};
+    std::ranges::sort(all, {}, &cached_chunk::number);
+    std::exception_ptr first;
+    for (const chunk_pointer& chunk : all) {
+      changed_.wait(lock, [&] { return !chunk->busy; });
+      if (!chunk->dirty) continue;
+      save(*chunk, lock);
+      if (!first) first = chunk->failure;
+    }
+    if (first) std::rethrow_exception(first);
+  }
+
+  /// Drops the chunks that the store has too.
+  void forget() {
+    lock_type lock{mutex_};
+    for (const chunk_pointer& chunk : std::vector<chunk_pointer>{by_age_.begin(), by_age_.end()}) {
+      changed_.wait(lock, [&] { return chunk->idle(); });
+      if (chunk->bytes && !chunk->dirty) drop(*chunk);
+    }
+  }
+
+  /// Drops all. Once it returns, the store is never called again.
+  void close() noexcept {
+    lock_type lock{mutex_};
+    closed_ = true;
+    changed_.wait(lock, [&] { return std::ranges::all_of(by_age_, &cached_chunk::idle); });
+    while (!by_age_.empty()) drop(*chunk_pointer{by_age_.front()});
+    finished_.clear();
+  }
+
+ private:
+  using lock_type = std::unique_lock<std::mutex>;
+  using chunk_pointer = std::shared_ptr<cached_chunk>;
+
+  static constexpr std::size_t record_bytes = 256;
+  static constexpr std::size_t batch = 64;
+  /// A chunk that was written whole is seldom used again, so it stays only in a cache this empty.
+  static constexpr std::size_t most_kept_bytes = std::size_t{16} << 20U;
+
+  template <class Move>
+  void in_batches(const strided_box& box, Move move) const {
+    std::vector<chunk_piece> pieces;
+    grid_.for_each_piece(box, [&](const chunk_piece& piece) {
+      pieces.push_back(piece);
+      if (pieces.size() < batch) return;
+      move(pieces);
+      pieces.clear();
+    });
+    move(pieces);
+  }
+
+  /// Copies what is cached, and then decodes a chunk that no other thread has begun. So threads
+  /// that want the same chunks share the work, and wait only when none is left.
+  void read_pieces(std::vector<chunk_piece>& pieces, std::byte* first) {
+    std::vector<std::pair<cached_chunk*, chunk_piece>> ready;
+    ready.reserve(pieces.size());
+    lock_type lock{mutex_};
+    while (!pieces.empty()) {
+      refuse_if_closed();
+      const chunk_piece* missing = nullptr;
+      std::size_t left = 0;
+      for (const chunk_piece& piece : pieces) {
+        cached_chunk* const chunk = find(piece.chunk);
+        if (chunk != nullptr && !chunk->busy && (chunk->filled || chunk->complete())) {
+          ready.emplace_back(&use(*chunk), piece);
+          continue;
+        }
+        pieces[left] = piece;
+        if (missing == nullptr && (chunk == nullptr || !chunk->busy)) missing = &pieces[left];
+        ++left;
+      }
+      pieces.resize(left);
+      if (!ready.empty()) {
+        lock.unlock();
+        for (const auto& each : ready) {
+          const std::byte* const bytes = each.first->bytes.get();
+          grid_.for_each_row(each.second, [&](std::size_t here, std::size_t there, std::size_t n) {
+            std::memcpy(first + there, bytes + here, n);
+          });
+        }
+        lock.lock();
+        for (const auto& each : ready) release(*each.first);
+        ready.clear();
+      } else if (missing == nullptr) {
+        changed_.wait(lock);
+      } else if (cached_chunk* const chunk = find_or_add(missing->chunk, lock)) {
+        load(*chunk, lock);
+      }
+    }
+  }
+
+  void write_pieces(const std::vector<chunk_piece>& pieces, const std::byte* first) {
+    std::vector<chunk_pointer> completed;
+    completed.reserve(pieces.size());
+    lock_type lock{mutex_};
+    for (const chunk_piece& piece : pieces) {
+      cached_chunk* chunk = nullptr;
+      while (chunk == nullptr || chunk->busy) {
+        if (chunk != nullptr) changed_.wait(lock);
+        refuse_if_closed();
+        chunk = find_or_add(piece.chunk, lock);
+      }
+      chunk->marks.reserve(grid_.chunk_bytes());
+      write_piece(*chunk, piece, first, lock);
+      if (!chunk->complete()) continue;
+      completed.push_back(*chunk->place);
+      finished_.push_back(*chunk->place);
+    }
+    // The last plane of a tile completes many chunks at once. Every writer helps to encode them.
+    while (!finished_.empty()) {
+      const chunk_pointer next = std::move(finished_.front());
+      finished_.pop_front();
+      if (!next->busy && next->dirty && next->complete() && !next->failure) save(*next, lock);
+    }
+    for (const chunk_pointer& chunk : completed) {
+      changed_.wait(lock, [&] { return !chunk->busy; });
+      if (chunk->dirty && chunk->complete() && !chunk->failure) save(*chunk, lock);
+      if (chunk->failure) std::rethrow_exception(chunk->failure);
+    }
+  }
+
+  void write_piece(cached_chunk& chunk, const chunk_piece& piece, const std::byte* first,
+                   lock_type& lock) {
+    use(chunk).dirty = true;
+    chunk.failure = nullptr;
+    lock.unlock();
+    grid_.for_each_row(piece, [&](std::size_t here, std::size_t there, std::size_t count) {
+      std::memcpy(chunk.bytes.get() + here, first + there, count);
+    });
+    std::size_t fresh = 0;
+    {
+      const std::lock_guard marking{chunk.marking};
+      grid_.for_each_row(piece, [&](std::size_t here, std::size_t, std::size_t count) {
+        fresh += chunk.marks.mark(here, count);
+      });
+    }
+    lock.lock();
+    chunk.written += fresh;
+    release(chunk);
+  }
+
+  void refuse_if_closed() const {
+    if (closed_) throw error{"the array has ended; keep it until its views and tiles are done"};
+  }
+
+  [[nodiscard]] cached_chunk* find(std::size_t number) const noexcept {
+    const auto found = by_number_.find(number);
+    return found != by_number_.end() ? found->second : nullptr;
+  }
+
+  cached_chunk& use(cached_chunk& chunk) noexcept {
+    ++chunk.users;
+    by_age_.splice(by_age_.end(), by_age_, chunk.place);
+    return chunk;
+  }
+
+  void release(cached_chunk& chunk) noexcept {
+    if (--chunk.users == 0) changed_.notify_all();
+  }
+
+  /// Returns null if it had to release the lock to make room, so that the caller looks again.
+  cached_chunk* find_or_add(std::size_t number, lock_type& lock) {
+    if (cached_chunk* const found = find(number)) return found;
+    const auto chunk = std::make_shared<cached_chunk>();
+    if (by_age_.size() < capacity_) {
+      chunk->bytes = allocate();
+    } else if (chunk->bytes = evict(number, lock); !chunk->bytes) {
+      return nullptr;
+    }
+    chunk->number = number;
+    chunk->inside = grid_.bytes_inside(number);
+    std::list<chunk_pointer> node{chunk};
+    by_number_.emplace(number, chunk.get());
+    chunk->place = node.begin();
+    by_age_.splice(by_age_.end(), node);
+    counts_.peak_bytes = std::max(counts_.peak_bytes, by_age_.size() * grid_.chunk_bytes());
+    return chunk.get();
+  }
+
+  /// Takes the memory of the chunk that was unused for longest. If that must be written first, or
+  /// if all are in use, it releases the lock for a while and returns nothing.
+  cached_chunk::storage evict(std::size_t wanted, lock_type& lock) {
+    // Without `read_chunk`, a chunk that is written in part could never be completed later.
+    const auto oldest = std::ranges::find_if(by_age_, [&](const chunk_pointer& each) {
+      return each->idle() && (calls_.read || !each->dirty || each->filled || each->complete());
+    });
+    if (oldest == by_age_.end()) {
+      if (std::ranges::all_of(by_age_, &cached_chunk::idle)) refuse_full(wanted);
+      changed_.wait(lock);
+    } else if (const chunk_pointer victim = *oldest; !victim->dirty) {
+      return drop(*victim);
+    } else if (save(*victim, lock); victim->failure) {
+      by_age_.splice(by_age_.end(), by_age_, victim->place);
+      std::rethrow_exception(victim->failure);
+    }
+    return {nullptr, free_on_heap{1}};
+  }
+
+  [[noreturn]] void refuse_full(std::size_t wanted) const {
+    throw error{"no room for chunk " + grid_.name_of(wanted) + ": all " +
+                std::to_string(capacity_) +
+                " chunks of the cache are written only in part, and the store has no read_chunk; "
+                "raise cache_bytes, write whole chunks, or add read_chunk"};
+  }
+
+  cached_chunk::storage drop(cached_chunk& chunk) noexcept {
+    cached_chunk::storage bytes = std::move(chunk.bytes);
+    chunk.dirty = false;
+    by_number_.erase(chunk.number);
+    by_age_.erase(chunk.place);
+    changed_.notify_all();
+    return bytes;
+  }
+
+  [[nodiscard]] cached_chunk::storage allocate() const {
+    const std::size_t alignment = std::max<std::size_t>(calls_.alignment, 64);
+    return {allocate_on_heap(grid_.chunk_bytes(), alignment), free_on_heap{alignment}};
+  }
+
+  /// Runs `work` with the chunk to itself, and returns what that threw.
+  template <class Work>
+  std::exception_ptr alone_with(cached_chunk& chunk, lock_type& lock, Work work) {
+    chunk.busy = true;
+    changed_.wait(lock, [&] { return chunk.users == 0; });
+    std::exception_ptr failure = failure_of(work);
+    chunk.busy = false;
+    changed_.notify_all();
+    return failure;
+  }
+
+  void load(cached_chunk& chunk, lock_type& lock) {
+    const std::exception_ptr failure = alone_with(chunk, lock, [&] { fill(chunk, lock); });
+    if (!failure) return by_age_.splice(by_age_.end(), by_age_, chunk.place);
+    if (!chunk.dirty) drop(*chunk_pointer{*chunk.place});
+    std::rethrow_exception(failure);
+  }
+
+  /// Writes a chunk to the store. If that fails, the chunk stays dirty and holds the failure.
+  void save(cached_chunk& chunk, lock_type& lock) {
+    chunk.failure = alone_with(chunk, lock, [&] {
+      fill(chunk, lock);
+      const bool again = saved_.contains(chunk.number);
+      outside_lock("write", chunk, lock,
+                   [&] { calls_.write(grid_.index_of(chunk.number), chunk.bytes.get()); });
+      saved_.insert(chunk.number);
+      ++counts_.writes;
+      counts_.repeated_writes += again ? 1 : 0;
+    });
+    if (chunk.failure) return;
+    chunk.dirty = false;
+    if (!chunk.complete()) return;
+    chunk.marks.clear();
+    chunk.written = 0;
+    if (by_age_.size() * cost() > most_kept_bytes) drop(chunk);
+  }
+
+  /// Makes the bytes that were not written valid: the store's, or else zeros.
+  void fill(cached_chunk& chunk, lock_type& lock) {
+    if (chunk.filled) return;
+    const std::size_t size = grid_.chunk_bytes();
+    if (calls_.read && !chunk.complete()) {
+      const cached_chunk::storage old = chunk.dirty ? allocate() : cached_chunk::storage{{}, {1}};
+      outside_lock("read", chunk, lock, [&] {
+        calls_.read(grid_.index_of(chunk.number), old ? old.get() : chunk.bytes.get());
+        if (old) chunk.marks.fill_rest(chunk.bytes.get(), old.get(), size);
+      });
+      ++counts_.reads;
+      counts_.repeated_reads += loaded_.insert(chunk.number) ? 0 : 1;
+    } else if (!chunk.complete() && saved_.contains(chunk.number)) {
+      throw error{"cannot write a part of chunk " + grid_.name_of(chunk.number) +
+                  ": the store has the rest and no read_chunk; write all of it, or add read_chunk"};
+    } else if (chunk.written != size) {
+      outside_lock("write", chunk, lock,
+                   [&] { chunk.marks.fill_rest(chunk.bytes.get(), nullptr, size); });
+    }
+    chunk.filled = true;
+  }
+
+  /// What `call` throws is nested in an `error` that names the chunk.
+  template <class Call>
+  void outside_lock(const char* verb, const cached_chunk& chunk, lock_type& lock, Call call) const {
+    lock.unlock();
+    const std::exception_ptr failure = failure_of(call);
+    lock.lock();
+    if (!failure) return;
+    const std::string text =
+        std::string{"cannot "} + verb + " chunk " + grid_.name_of(chunk.number);
+    try {
+      std::rethrow_exception(failure);
+    } catch (const std::exception& cause) {
+      std::throw_with_nested(error{text + ": " + cause.what()});
+    } catch (...) {
+      std::throw_with_nested(error{text});
+    }
+  }
+
+  chunk_grid grid_;
+  chunk_calls calls_;
+  mutable std::mutex mutex_;
+  std::condition_variable changed_;
+  std::size_t capacity_ = 1;
+  std::list<chunk_pointer> by_age_;  // The one that was unused for longest comes first.
+  std::unordered_map<std::size_t, cached_chunk*> by_number_;
+  std::deque<chunk_pointer> finished_;  // Complete chunks that wait for a thread to write them.
+  chunk_set loaded_;
+  chunk_set saved_;
+  chunk_statistics counts_;
+  bool closed_ = false;
+};
+
+}  // namespace seam::detail
