@@ -8,6 +8,7 @@
 #include <seam/adaptor/forwarding_driver.hpp>
 #include <seam/adaptor/pmr.hpp>
 #include <seam/adaptor/pool.hpp>
+#include <seam/adaptor/spilling.hpp>
 #include <seam/adaptor/tracked.hpp>
 #include <seam/channel/channel.hpp>
 #include <seam/host/host.hpp>
@@ -36,6 +37,7 @@
 #include <seam/transfer/copy_async.hpp>
 #include <seam/transfer/copy_batch.hpp>
 #include <seam/transfer/indexed.hpp>
+#include <seam/transfer/pending_copies.hpp>
 #include <seam/transfer/route_of.hpp>
 #include <seam/transfer/thread_engine.hpp>
 #include <seam/transfer/wait_all.hpp>

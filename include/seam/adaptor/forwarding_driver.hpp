@@ -7,6 +7,7 @@
 #include <utility>
 
 #include <seam/memory/basic_policy.hpp>
+#include <seam/memory/buffer.hpp>
 #include <seam/memory/driver_traits.hpp>
 
 namespace seam {
@@ -56,6 +57,19 @@ class forwarding_driver {
 
   /// The policy that it adapts.
   [[nodiscard]] const B& upstream() const noexcept { return upstream_; }
+
+  /// A buffer of a policy, with the size and the alignment of `request`. It is for an adaptor that
+  /// works on the upstream's memory through guards and copies.
+  /// @throws out_of_memory, error
+  [[nodiscard]] static buffer<std::byte, B> buffer_for(allocation_request request, const B& from) {
+    request.home = side::device;
+    return detail::internals::make<buffer<std::byte, B>>(detail::block_handle<B>{from, request});
+  }
+
+  /// The driver's memory behind such a buffer, for `Locate::of`. Use it only under a loan.
+  [[nodiscard]] static auto& memory_of(buffer<std::byte, B>& bytes) noexcept {
+    return detail::internals::of(bytes).target->memory;
+  }
 
   /// @cond INTERNAL
   [[nodiscard]] memory allocate(const allocation_request& request) const
@@ -131,8 +145,8 @@ class forwarding_driver {
     traits::lent(next(), Locate::of(of), change);
   }
 
-  void engine_copies(side to, std::size_t bytes) const noexcept {
-    traits::engine_copies(next(), to, bytes);
+  void engine_copies(memory& of, side to, std::size_t bytes) const noexcept {
+    traits::engine_copies(next(), Locate::of(of), to, bytes);
   }
 
   bool write(memory& to, std::size_t offset, std::span<const std::byte> from, bool idle) const {
@@ -182,6 +196,12 @@ class forwarding_driver {
     requires requires(upstream_driver& d, const Work& work) { d.join(work); }
   void join(const Work& work) const {
     next().join(work);
+  }
+
+  [[nodiscard]] auto* movable(memory& of) const noexcept
+    requires traits::moves_memory
+  {
+    return next().movable(Locate::of(of));
   }
 
   void leaked(memory& left) const noexcept

@@ -55,6 +55,7 @@ class cccl_resource {
     auto& made =
         owner.acquire({detail::bytes_of<std::byte>(bytes), alignment, side::device, where_});
     try {
+      detail::fix_place(made, where_);
       // A pool hands out the memory of a freed buffer with its work still pending.
       owner.line.wait(detail::pending_work(made));
     } catch (...) {

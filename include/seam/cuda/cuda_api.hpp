@@ -84,6 +84,13 @@ struct cuda_api {
   static std::string device_name(const place& where) { return properties(where).name; }
   static std::size_t device_bytes(const place& where) { return properties(where).totalGlobalMem; }
 
+  static std::size_t free_device_bytes() {
+    std::size_t unused = 0;
+    std::size_t total = 0;
+    check(cudaMemGetInfo(&unused, &total), "cudaMemGetInfo");
+    return unused;
+  }
+
   /// Whether a watchdog ends kernels that run for long, as on a GPU that drives a display.
   static bool has_kernel_time_limit(const place& where) {
     int limited = 0;

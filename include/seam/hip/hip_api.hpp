@@ -103,6 +103,13 @@ struct hip_api {
     return value != 0;
   }
 
+  static std::size_t free_device_bytes() {
+    std::size_t unused = 0;
+    std::size_t total = 0;
+    check(hipMemGetInfo(&unused, &total), "hipMemGetInfo");
+    return unused;
+  }
+
   /// Whether a watchdog ends kernels that run for long, as on a GPU that drives a display.
   static bool has_kernel_time_limit(const place& where) {
     return has(where, hipDeviceAttributeKernelExecTimeout);

@@ -158,6 +158,11 @@ class file_array {
                                                 detail::box_shape::of(shape, count_, sizeof(T)));
   }
 
+  /// The same array as bytes, which can only be read.
+  [[nodiscard]] auto as_bytes() const {
+    return detail::internals::make<file_array<const std::byte>>(file_, offset_, size_bytes());
+  }
+
   /// The bytes of the file before this array, such as the `offset` that `create` left free.
   [[nodiscard]] auto header() const {
     using bytes = file_array<std::conditional_t<std::is_const_v<T>, const std::byte, std::byte>>;

@@ -73,6 +73,17 @@ class buffer {
     target.finish();
   }
 
+  /// A buffer that starts with the contents of `source`, as `backed_by` describes.
+  /// @throws out_of_memory, error
+  template <class Tag, class Source>
+    requires requires(buffer& made, Source&& source) {
+      Tag::initialise(made, std::forward<Source>(source), source_site{});
+    }
+  buffer(Tag /*tag*/, Source&& source, const B& from, source_site where = source_site::here())
+      : buffer{std::size(source), from, where} {
+    Tag::initialise(*this, std::forward<Source>(source), where);
+  }
+
   /// A buffer over device memory that stays the caller's, and must outlive it and its guards.
   /// @throws std::invalid_argument, unsupported, error
   [[nodiscard]] static buffer wrap(T* device_pointer, size_arg count, const B& from,

@@ -60,18 +60,32 @@ namespace seam {
 /// | `granule()` | A power of two that a pool aligns its blocks and their sizes to. |
 /// | `allows_padding()` | False if `checked` may not add bytes of its own to an allocation. |
 /// | `fork_side_queues()`, `join_side_queues()` | `fork` and `join` of queues that loans cover. |
+/// | `free_memory()` | The bytes that the device has free now, or all it has if it cannot tell. |
 /// | `dlpack_device() const` | The `DLDevice` that the memory lies on. |
 ///
 /// | For adaptors | Meaning |
 /// |---|---|
 /// | `root()` | Returns the innermost driver. |
 /// | `lent(memory, handover)` | Called for each of the user's loans, once the device has it. |
-/// | `engine_copies(side, bytes)` | Called for a copy to that side that bypasses the driver. |
+/// | `engine_copies(memory, side, bytes)` | Called for a copy to that side past the driver. |
 /// | `notify(memory, block_event, offset)` | Called for each event; `offset` is an element's. |
 /// | `has_loans()` | Whether any container is lent. It turns on `element_destroyed`. |
 /// | `translates(memory)` | True if it rewrites the pointers into that memory for `lend_all`. |
 /// | `leaked(memory)` | Called for each block that outlives the policy, which is then freed. |
 /// | `refused_free(pointer)` | Called for a double or foreign free, before the error is raised. |
+/// | `movable(memory)` | Points to an object as below if that buffer may move, or is null. |
+///
+/// A buffer that may move has a `device` only under a loan, and its driver is `indivisible`.
+///
+/// | Of a movable buffer | Meaning |
+/// |---|---|
+/// | `lend(handover)` | Has it on the device until the `std::shared_ptr<void>` returned is gone. |
+/// | `with_contents(handover, visit)` | Calls `visit` with a `copy_end` that has those bytes now. |
+/// | `keep_address()` | It must never move again. Throws `unsupported` if it is not there. |
+/// | `stay_put()` | Makes it an ordinary buffer for good, so that `movable` returns null. |
+/// | `prefetch()` | Starts to bring it to the device, or returns false. |
+/// | `find_stale_addresses()` | Called by `checked`: uses of an address that it has left are bugs.
+/// |
 ///
 /// `write` may return `true` to say that the data has arrived and nothing is left on the queue.
 template <driver D>
@@ -124,6 +138,8 @@ struct driver_traits {
         d.allocate_in_order(request, busy);
         d.deallocate_in_order(m);
       };
+  /// Whether the driver has `movable`.
+  static constexpr bool moves_memory = requires(D& d, memory& m) { d.movable(m); };
   /// Whether the driver has `copy_end`. Its root then has `route` and `copy_boxes`.
   static constexpr bool copies_boxes = requires(D& d, memory& m) { d.copy_end(m); };
 
@@ -232,8 +248,8 @@ struct driver_traits {
   }
 
   /// Tells the driver of an engine's copy.
-  static void engine_copies(D& d, side to, std::size_t bytes) noexcept {
-    if constexpr (requires { d.engine_copies(to, bytes); }) d.engine_copies(to, bytes);
+  static void engine_copies(D& d, memory& m, side to, std::size_t bytes) noexcept {
+    if constexpr (requires { d.engine_copies(m, to, bytes); }) d.engine_copies(m, to, bytes);
   }
 
   /// Puts later work behind earlier work.

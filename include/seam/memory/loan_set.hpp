@@ -52,6 +52,11 @@ class loan_set {
   friend detail::internals;
 
   loan_set(const B& from, access_mode mode, source_site where) : policy_{from} {
+    if (driver_traits<detail::driver_of<B>>::moves_memory) {
+      throw unsupported{
+          "lend_all: this policy's buffers move between loans, so a stored pointer would lead "
+          "nowhere; store indices and lend each buffer, or allocate these from its upstream"};
+    }
     auto& owner = detail::internals::of(from);
     std::vector<detail::block_of<B>*> blocks;
     owner.index.visit_all([&](detail::block_of<B>& found, std::uintptr_t start) {
@@ -90,7 +95,8 @@ class loan_set {
 
 /// Lends every live block of `from`, so that a kernel can follow the pointers between them. No
 /// thread may free one of the blocks during the call.
-/// @throws unsupported if host and device know one of its containers by different addresses.
+/// @throws unsupported if host and device know one of its containers by different addresses, or
+/// if its buffers may move.
 /// @throws coherence_error if a guard that conflicts with `access` is held; nothing is then lent.
 /// @throws error
 template <pointer_backend B, access_tag A>

@@ -61,6 +61,7 @@ template <class T, ipc_backend B>
 
   const auto& root = detail::root_driver(from.policy());
   root.check_queue();
+  detail::fix_place(*detail::internals::of(from).target, where);
   // The loan puts the queue behind the buffer's asynchronous copies.
   const auto loan = lend(from, read_write, where);
   const typename api::scope inside{root.place()};

@@ -43,6 +43,14 @@ class stream_driver : public stream_queue<Api> {
   /// See `driver_traits`.
   [[nodiscard]] static bool caches_slots() noexcept { return true; }
 
+  /// See `driver_traits`.
+  [[nodiscard]] std::size_t free_memory() const
+    requires requires { Api::free_device_bytes(); }
+  {
+    const auto inside = this->enter();
+    return Api::free_device_bytes();
+  }
+
   /// The engine of the policy's pads.
   [[nodiscard]] engine_type default_engine() const noexcept { return engine_; }
 

@@ -7,6 +7,7 @@
 
 #include <seam/platform/trace.hpp>
 #include <seam/transfer/detail/operands.hpp>
+#include <seam/transfer/detail/present_end.hpp>
 #include <seam/transfer/detail/run_copy.hpp>
 #include <seam/transfer/detail/run_fill.hpp>
 
@@ -28,13 +29,15 @@ concept copy_end = detail::copy_operand<R>;
 template <copy_end From, copy_end To>
 void copy(From&& from, To&& to, source_site where = source_site::here()) try {
   if (!detail::check_operands(from, to)) return;
-  const auto source = detail::end_of(from);
-  const auto target = detail::end_of(to);
+  auto source = detail::end_of(from);
+  auto target = detail::end_of(to);
   const detail::trace_range range{"copy", target.shape.bytes()};
   detail::refuse_mismatch(source, target);
   detail::refuse_if_lent(source, access_mode::read_only, where);
   detail::refuse_if_lent(target, access_mode::overwrite, where);
-  detail::run_copy(source, target, where);
+  detail::with_present_ends(source, target, where, [&](const auto& read, const auto& written) {
+    detail::run_copy(read, written, where);
+  });
 } catch (...) {
   detail::interrupt_target(to);
   throw;
@@ -50,9 +53,11 @@ void fill(To&& to, const detail::operand_element_t<To>& value,
   static_assert(!std::is_const_v<detail::operand_element_t<To>>,
                 "seam: cannot fill const or read_only data");
   if (to.size() == 0) return;
-  const auto target = detail::end_of(to);
+  auto target = detail::end_of(to);
   const detail::trace_range range{"fill", target.shape.bytes()};
-  detail::run_fill(target, std::as_bytes(std::span{std::addressof(value), 1}), where);
+  detail::with_present_end(target, access_mode::overwrite, where, [&](const auto& present) {
+    detail::run_fill(present, std::as_bytes(std::span{std::addressof(value), 1}), where);
+  });
 }
 
 }  // namespace seam

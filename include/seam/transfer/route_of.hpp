@@ -1,6 +1,7 @@
 #pragma once
 
 #include <iterator>
+#include <utility>
 
 #include <seam/shape/box_copy.hpp>
 #include <seam/transfer/copy.hpp>
@@ -27,6 +28,21 @@ route_info route_over_link([[maybe_unused]] const device_part<D>& device,
   }
 }
 
+/// Calls `use(end)` with the end that has the bytes now. Unlike a copy, it meets no guard.
+template <transfer_end End, class Use>
+void with_end_at_rest(const End& end, Use use) {
+  if constexpr (may_move<End>) {
+    auto& target = *end.range.target;
+    if (auto* const moving =
+            end.range.lent ? nullptr : target.owner.driver.movable(target.memory)) {
+      return moving->with_contents(end.range.change(access_mode::read_only, {}), [&](auto&& bytes) {
+        with_end_at_rest(end_in_shape(std::forward<decltype(bytes)>(bytes), end.shape), use);
+      });
+    }
+  }
+  use(end);
+}
+
 template <transfer_end From, transfer_end To>
 route_info route_of_ends(const From& from, const To& to) {
   if constexpr (is_on_device<From> && is_on_device<To>) {
@@ -49,7 +65,13 @@ template <copy_end From, copy_end To>
   if (std::size(from) == 0 || std::size(to) == 0) {
     return {copy_route::device, "there is nothing to copy"};
   }
-  return detail::route_of_ends(detail::end_of(from), detail::end_of(to));
+  route_info found;
+  detail::with_end_at_rest(detail::end_of(from), [&](const auto& source) {
+    detail::with_end_at_rest(detail::end_of(to), [&](const auto& target) {
+      found = detail::route_of_ends(source, target);
+    });
+  });
+  return found;
 }
 
 }  // namespace seam

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <memory>
 
 #include <seam/memory/detail/internals.hpp>
@@ -30,6 +31,16 @@ class staging_engine {
   [[nodiscard]] decltype(auto) queue() const noexcept { return state_->endpoint().queue(); }
   /// Its threads and pinned memory, and how many copies took each route.
   [[nodiscard]] staging_status status() const noexcept { return state_->status(); }
+
+  /// Host memory that the device reaches without staging, aligned to 256 bytes. It is null if the
+  /// device has no use for that, or the engine could not tell such memory from any other.
+  /// @throws out_of_memory, error
+  [[nodiscard]] std::shared_ptr<std::byte> allocate_pinned(std::size_t bytes) const {
+    if (!state_->gains_by_pinning()) return nullptr;
+    const auto owner =
+        std::make_shared<typename Link::pinned_memory>(state_->endpoint().allocate_pinned(bytes));
+    return {owner, owner->get()};
+  }
 
   /// Starts `job`, and does not wait for it.
   /// @throws out_of_memory if no memory can be pinned; std::system_error if a thread cannot start;

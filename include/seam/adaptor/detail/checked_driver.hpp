@@ -173,6 +173,9 @@ class checked_driver : public forwarding_driver<B, checked_memory<B>, checked_me
   }
 
   memory watch_over(memory made, const allocation_request& request) {
+    if constexpr (traits::moves_memory) {
+      if (auto* const moving = base::movable(made)) moving->find_stale_addresses();
+    }
     try {
       made.block = std::make_unique<checked_block<void>>(this, request, alignment_of(made, request),
                                                          pointers_);

@@ -94,8 +94,8 @@ class tracked_driver : public forwarding_driver<B, tracked_memory<B>, tracked_me
     ledger_.note(usage_event{usage_kind::lend, change.bytes, change.where});
   }
 
-  void engine_copies(side to, std::size_t bytes) noexcept {
-    base::engine_copies(to, bytes);
+  void engine_copies(memory& of, side to, std::size_t bytes) noexcept {
+    base::engine_copies(of, to, bytes);
     ledger_.note(
         usage_event{to == side::host ? usage_kind::to_host : usage_kind::to_device, bytes});
   }

@@ -22,8 +22,8 @@ struct hook_names {
   int caches_slots, finish, order, fork, join, check_queue, capturing, copy, fill, copy_end;
   int copy_blocks, cannot_copy_blocks;
   int default_engine, single_threaded, pin, cannot_pin, granule, allows_padding;
-  int fork_side_queues, join_side_queues, dlpack_device;
-  int root, lent, engine_copies, notify, has_loans, translates, leaked, refused_free;
+  int fork_side_queues, join_side_queues, free_memory, dlpack_device;
+  int root, lent, engine_copies, notify, has_loans, translates, leaked, refused_free, movable;
 };
 
 /// If `D` has a member of one of those names, the name is ambiguous in this class, whether the
@@ -68,6 +68,8 @@ struct check_hooks {
   using any = name_search<D, std::is_final_v<D>>;
   // For the hooks that an adaptor turns off by a constraint, if its upstream lacks them.
   using offered = name_search<D, std::is_final_v<D> || requires(D& d) { d.root(); }>;
+  // For a hook that a base turns off by a constraint, if its runtime lacks the call.
+  using plain = name_search<D, true>;
   // For the hooks that take `copy_end`s. `stream_driver` has them even where the driver on it has
   // no such ends, and turns them off for a runtime that has no kernel.
   using with_ends = name_search<std::conditional_t<traits::copies_boxes, D, no_members>, true>;
@@ -125,16 +127,18 @@ struct check_hooks {
   SEAM_HOOK(any, allows_padding, { d.allows_padding() } -> std::convertible_to<bool>);
   SEAM_HOOK(any, fork_side_queues, d.fork_side_queues());
   SEAM_HOOK(any, join_side_queues, d.join_side_queues());
+  SEAM_HOOK(plain, free_memory, { d.free_memory() } -> std::convertible_to<std::size_t>);
   SEAM_HOOK(any, dlpack_device, std::as_const(d).dlpack_device());
 
   SEAM_HOOK(any, root, d.root());
   SEAM_HOOK(any, lent, d.lent(memory, change));
-  SEAM_HOOK(any, engine_copies, d.engine_copies(side::host, size));
+  SEAM_HOOK(any, engine_copies, d.engine_copies(memory, side::host, size));
   SEAM_HOOK(any, notify, d.notify(memory, block_event::retired, size));
   SEAM_HOOK(offered, has_loans, { d.has_loans() } -> std::convertible_to<bool>);
   SEAM_HOOK(any, translates, { d.translates(memory) } -> std::convertible_to<bool>);
   SEAM_HOOK(offered, leaked, d.leaked(memory));
   SEAM_HOOK(offered, refused_free, d.refused_free(static_cast<const void*>(pointer)));
+  SEAM_HOOK(offered, movable, d.movable(memory)->lend(change));
   // clang-format on
 
   using handle = typename D::memory;

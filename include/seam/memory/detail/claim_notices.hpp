@@ -11,14 +11,16 @@
 namespace seam::detail {
 
 /// Memory is known by its addresses where it has any, because a span, a wrapping buffer or a
-/// `shared_array` may name the same bytes.
+/// `shared_array` may name the same bytes. A buffer that may move is known by its block.
 template <driver D>
 array_bytes bytes_in(block<D>& target, const handover& range) noexcept {
   array_bytes bytes = object_bytes(&target, range.offset, range.bytes);
   if (target.home == side::host) {
     bytes = host_bytes({target.host + range.offset, range.bytes});
   } else if constexpr (driver_traits<D>::pointers) {
-    bytes = host_bytes({target.owner.driver.device(target.memory) + range.offset, range.bytes});
+    if (!driver_traits<D>::moves_memory || target.adopted) {
+      bytes = host_bytes({target.owner.driver.device(target.memory) + range.offset, range.bytes});
+    }
   }
   bytes.blocks = range.blocks;
   return bytes;

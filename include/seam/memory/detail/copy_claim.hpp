@@ -37,7 +37,7 @@ class copy_claim {
     if (!by_engine) return;
     line().mark(loan_.after);
     const side to = kind == claim_kind::pull ? side::device : side::host;
-    driver_traits<D>::engine_copies(device(), to, part.bytes);
+    driver_traits<D>::engine_copies(device(), memory(), to, part.bytes);
   }
 
   [[nodiscard]] D& device() const noexcept { return part_.target->owner.driver; }

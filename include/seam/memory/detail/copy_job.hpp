@@ -63,6 +63,10 @@ class copy_job : public std::enable_shared_from_this<copy_job> {
   bool is_followed = true;
   /// The block whose queue can wait for this copy in the host's place, if any.
   const void* orderable_on = nullptr;
+  /// That block's queue, if the copy's use of its host side begins only once the device gets that
+  /// far; and the same if that use is over when the device's part is.
+  const void* host_use_starts_on = nullptr;
+  const void* host_use_ends_on = nullptr;
 
   /// The host's sides, such as a temporary vector or a file. The user's handle ends them.
   std::vector<std::shared_ptr<const void>> kept_ends;

@@ -133,7 +133,11 @@ class copy_order : public copy_schedule {
       } else {
         ++path.back().second;
         const copy_job::predecessor& next = at->earlier_[passed];
-        next.block == block ? void(path.emplace_back(next.job, 0)) : void(obstacle = next.job);
+        // Two copies that meet on the host are in order too, if one queue decides when both use it.
+        const bool on_queue =
+            next.block == block || (next.job->ordered_ && at->host_use_starts_on != nullptr &&
+                                    at->host_use_starts_on == next.job->host_use_ends_on);
+        on_queue ? void(path.emplace_back(next.job, 0)) : void(obstacle = next.job);
       }
       if (!obstacle || is_done(*obstacle)) continue;
       if (how == following::queue_only) return false;

@@ -5,6 +5,7 @@
 
 #include <seam/memory/detail/capture_observer.hpp>
 #include <seam/memory/detail/claim_steps.hpp>
+#include <seam/memory/detail/movable.hpp>
 #include <seam/memory/detail/other_data.hpp>
 #include <seam/platform/trace.hpp>
 
@@ -34,6 +35,7 @@ void note_queued_work(block<D>& target, const handover& change) {
 /// does not see that graph's launches, so from now on any work on the queue may use the block.
 template <driver D>
 void note_users_graph(block<D>& target) {
+  keep_address(target);
   const block_lock lock{target.mutex};
   target.in_users_graph = true;
 }
@@ -177,9 +179,14 @@ guard begin_host_loan(block<D>& target, handover change) {
 template <driver D>
 guard begin_loan(block<D>& target, const handover& change) {
   driver_traits<D>::admit(target.owner.driver, target.memory, side::device, change.mode);
+  if constexpr (driver_traits<D>::moves_memory) {
+    // This refuses a buffer that is not on the device, before the graph has noted it.
+    if (driver_traits<D>::capturing(target.owner.driver)) keep_address(target);
+  }
   guard held = target.home == side::host
                    ? begin_host_loan(target, change)
                    : begin_buffer_loan(target, change, claim_kind::loan, user_loan<D>).claim;
+  device_residence::begin(target, change, held);
   for_each_run(change, [&](const handover& run) {
     driver_traits<D>::lent(target.owner.driver, target.memory, run);
   });
@@ -193,6 +200,20 @@ void assume_in_use(block<D>& target, source_site where) {
   begin_buffer_loan(target, {.bytes = target.bytes, .where = where}, claim_kind::loan,
                     queued_loan<D>)
       .claim.end();
+}
+
+/// Gives a buffer one place on the device for good, for whatever reaches its memory without a loan.
+/// @throws coherence_error if it may move, and a guard holds it; out_of_memory, error
+template <driver D>
+void fix_place(block<D>& target, source_site where = {}) {
+  if_movable(target, [&](auto& moving) {
+    // The end of this claim notes the work that brings it in, which later guards then follow.
+    guard all = begin_buffer_loan(target, {.bytes = target.bytes, .where = where}, claim_kind::loan,
+                                  queued_loan<D>)
+                    .claim;
+    moving.stay_put();
+    all.end();
+  });
 }
 
 }  // namespace seam::detail

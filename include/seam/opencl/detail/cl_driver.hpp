@@ -29,6 +29,11 @@ class cl_driver : public cl_mapper {
 
   [[nodiscard]] cl_engine default_engine() const noexcept { return engine_; }
 
+  /// OpenCL tells only how much the device has in all.
+  [[nodiscard]] std::size_t free_memory() const {
+    return cl_device_property<cl_ulong>(device_id(), CL_DEVICE_GLOBAL_MEM_SIZE);
+  }
+
   [[nodiscard]] const char* cannot_pin() const noexcept {
     if (internals::of(engine_).endpoint().shares_memory()) return nullptr;
     return "OpenCL has no call that pins existing memory, so copies of it are still staged";

@@ -60,8 +60,9 @@ class chunk_slot {
   buffer<T, B> memory;
 
  private:
-  [[nodiscard]] std::byte* own_address() const noexcept {
+  [[nodiscard]] std::byte* own_address() const {
     const region<driver_of<B>> all = internals::of(memory);
+    fix_place(*all.target);
     if constexpr (in_host_memory<driver_of<B>>) {
       return host_address(all);
     } else if constexpr (requires { decltype(copy_end_of(all).kind)::device; }) {

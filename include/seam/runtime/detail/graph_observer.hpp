@@ -15,7 +15,10 @@ namespace seam::detail {
 /// What a recording does with a block of this driver.
 template <driver D>
 inline constexpr recorded_ops recorded_block{
-    [](void* erased) { return pin_block(*static_cast<block<D>*>(erased)); },
+    [](void* erased) {
+      keep_address(*static_cast<block<D>*>(erased));
+      return pin_block(*static_cast<block<D>*>(erased));
+    },
     [](void* erased, const handover& change, claim_kind kind) -> guard {
       auto& target = *static_cast<block<D>*>(erased);
       return begin_buffer_loan(target, change, kind, queued_loan<D>).claim;

@@ -39,6 +39,7 @@ class slot_storage {
           block_handle<B>{policy, {bytes, alignof(T), side::device, {}, cached}}));
     }
     buffers_ = owned_;
+    fix_places();
   }
 
   /// As many slots as fit into each buffer, or one where the policy cannot split.
@@ -54,6 +55,7 @@ class slot_storage {
       per_buffer_ = std::min(per_buffer_, splits ? each.size() / size : 1);
     }
     count_ = std::min(per_buffer_ * lent.size(), max_slots);
+    fix_places();
   }
 
   [[nodiscard]] const B& policy() const noexcept { return policy_; }
@@ -76,6 +78,13 @@ class slot_storage {
   /// Slots start 256 bytes apart, so that no two share a cache line or a flush atom.
   static constexpr std::size_t aligned_elements =
       256 / std::min<std::size_t>(256, alignment_within(sizeof(T)));
+
+  /// Engines reach the slots without loans.
+  void fix_places() const {
+    for (const auto& each : buffers_) {
+      if (auto* const target = internals::of(each).target) fix_place(*target);
+    }
+  }
 
   static const buffer<T, B>& first_of(std::span<buffer<T, B>> lent) {
     if (lent.empty()) throw std::invalid_argument{"a scratchpad needs at least one buffer"};

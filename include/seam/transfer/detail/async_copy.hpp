@@ -11,6 +11,7 @@
 
 #include <seam/memory/detail/pending_job.hpp>
 #include <seam/transfer/detail/copy_jobs.hpp>
+#include <seam/transfer/detail/present_end.hpp>
 #include <seam/transfer/detail/run_copy.hpp>
 
 // Starts the copies of `copy_async`. It makes the job, checks both ends as a claim would, and
@@ -186,9 +187,9 @@ void take_keeper([[maybe_unused]] End& end,
   }
 }
 
-/// The ends have passed `refuse_mismatch`.
+/// `start_copy` of ends that do not move.
 template <transfer_end From, transfer_end To>
-pending_job start_copy(From from, To to, source_site where) {
+pending_job start_job(From from, To to, source_site where) {
   std::vector<std::shared_ptr<const void>> kept;
   take_keeper(from, kept);
   take_keeper(to, kept);
@@ -229,6 +230,16 @@ pending_job start_copy(From from, To to, source_site where) {
   target.finish();
   source.finish();
   return handle;
+}
+
+/// The ends have passed `refuse_mismatch`.
+template <transfer_end From, transfer_end To>
+pending_job start_copy(From from, To to, source_site where) {
+  pending_job started;
+  with_present_ends(from, to, where, [&](auto& source, auto& target) {
+    started = start_job(std::move(source), std::move(target), where);
+  });
+  return started;
 }
 
 }  // namespace seam::detail

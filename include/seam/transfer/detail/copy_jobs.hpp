@@ -54,6 +54,9 @@ class engine_job final : public copy_job {
     runner = run_by::engine;
     // Reading a file may fail, and the queue's work must not then run on whatever is there.
     if (!upload || !host.side.may_fail()) orderable_on = part.range.target;
+    // A staged upload reads the host before the link does its part, and a download writes it after.
+    if (transfer_.is_direct() || !upload) host_use_starts_on = &part.range.target->owner;
+    if (transfer_.is_direct() || upload) host_use_ends_on = &part.range.target->owner;
   }
 
   [[nodiscard]] bool possible() const noexcept { return transfer_.possible(); }

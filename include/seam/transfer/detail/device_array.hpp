@@ -45,7 +45,7 @@ guard claim_aside(const region<D>& part, access_mode mode, claim_kind kind) {
 template <class Buffer>
 device_array device_array_of() noexcept {
   using D = driver_of<typename Buffer::backend_type>;
-  if constexpr (driver_traits<D>::copies_boxes) {
+  if constexpr (driver_traits<D>::copies_boxes && !driver_traits<D>::moves_memory) {
     using end_t = decltype(copy_end_of(region<D>{}));
     return {
         &end_type<end_t>,

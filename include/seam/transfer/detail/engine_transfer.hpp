@@ -79,13 +79,16 @@ class engine_transfer {
   /// False if the engine cannot take it, because this memory must be mapped.
   [[nodiscard]] bool possible() const noexcept { return route_.route != staging_route::mapped; }
 
+  [[nodiscard]] bool is_direct() const noexcept { return route_.route == staging_route::direct; }
+
   /// Starts it behind `after`. If the caller `will_wait`, it does the first steps itself.
   void start(std::optional<typename D::fence> after, bool will_wait) {
     D& device = part_.range.target->owner.driver;
-    driver_traits<D>::engine_copies(device, transfer_.is_pull() ? side::device : side::host,
+    driver_traits<D>::engine_copies(device, part_.range.target->memory,
+                                    transfer_.is_pull() ? side::device : side::host,
                                     transfer_.bytes());
     // One command costs less than waking a worker for it.
-    const bool here = will_wait || (route_.route == staging_route::direct && !is_scattered());
+    const bool here = will_wait || (is_direct() && !is_scattered());
     stager_.start(transfer_, link_address(part_.range),
                   after ? link::event_of(*std::move(after)) : typename link::event{}, route_.route,
                   here ? started_by::caller : started_by::worker);

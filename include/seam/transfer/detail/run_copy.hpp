@@ -91,7 +91,7 @@ bool exchange_whole(Open& open, const Other& other, [[maybe_unused]] side moves_
   if constexpr (is_on_device<Other>) {
     auto& device = other.range.target->owner.driver;
     using traits = driver_traits<std::remove_reference_t<decltype(device)>>;
-    traits::engine_copies(device, moves_to, other.shape.bytes());
+    traits::engine_copies(device, other.range.target->memory, moves_to, other.shape.bytes());
   }
   return true;
 }

@@ -48,4 +48,13 @@ void run_fill(const device_part<D>& to, std::span<const std::byte> pattern, sour
   all.finish();
 }
 
+/// For a movable buffer whose contents lie in host memory.
+inline void run_fill(const host_part& to, std::span<const std::byte> pattern,
+                     source_site /*where*/) {
+  const announced_access writing{bytes_of_end(to), access_mode::overwrite};
+  to.shape.for_each_run(0, to.shape.bytes(), [&](std::size_t at, std::size_t, std::size_t bytes) {
+    repeat_pattern({to.side.host + at, bytes}, pattern);
+  });
+}
+
 }  // namespace seam::detail

@@ -92,6 +92,13 @@ class stager {
   /// The route that the user has set, or `automatic`.
   [[nodiscard]] staging_route forced_route() const noexcept { return plan_.route; }
 
+  /// Whether a copy of memory from `allocate_pinned` would take the direct route, and one of other
+  /// memory would not. OpenCL cannot be asked which is which.
+  [[nodiscard]] bool gains_by_pinning() const noexcept {
+    constexpr bool recognises_pinned = requires { requires Link::kernels_reach_host; };
+    return recognises_pinned && plan_.route == staging_route::automatic;
+  }
+
   /// Whether `stage` beats the driver's own copy of `host`. Ask once for each blocking copy.
   [[nodiscard]] bool worth_staging(std::span<const std::byte> host) const {
     if (host.size() < plan_.stage_from || endpoint_.single_threaded()) return false;
