@@ -168,7 +168,9 @@ class stream_link {
   /// What kernels call `host`, or null if they do not reach it. The runtime is asked about the
   /// first block, because `host` itself may lie before the part that is pinned.
   [[nodiscard]] std::byte* kernel_address(std::byte* host, const block_place& side,
-                                          const block_copy& blocks) const {
+                                          const block_copy& blocks) const
+    requires detail::block_kernel_api<Api>
+  {
     const auto number = static_cast<std::size_t>(side.numbers.empty() ? 0 : side.numbers[0]);
     const std::size_t first = side.offset + number * blocks.block_bytes;
     std::byte* const alias =

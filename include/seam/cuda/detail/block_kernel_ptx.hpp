@@ -1,7 +1,7 @@
 #pragma once
 
 // scripts/block-kernel-ptx writes this file from runtime/detail/block_kernel_source.hpp.
-// The source's SHA-256: 83a48df39d5aa30d1079051e76cb593a7e8e463228ada10e10bb62febcd4c840
+// The source's SHA-256: 2a78fcf93b2b795148c2f62cd6c39890f5d1d6605684c9453f37ee2ec56544fa
 namespace seam::detail {
 
 /// The driver compiles this for its device, which is what lets a plain C++ compiler use the kernel.

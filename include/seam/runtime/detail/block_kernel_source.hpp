@@ -37,7 +37,7 @@ constexpr unsigned capacity = 1000;
 constexpr unsigned no_table = ~0U;
 constexpr unsigned loads_in_flight = 4;
 
-struct __attribute__((aligned(16))) wide_word { unsigned part[4]; };
+struct __attribute__((aligned(16))) wide_word { unsigned a, b, c, d; };
 
 struct block_launch {
   char* to;
@@ -48,9 +48,10 @@ struct block_launch {
 
 template <class Word>
 __device__ inline void move_words(char* const* to, const char* const* from, const bool* wanted) {
-  Word held[loads_in_flight] = {};
+  Word held[loads_in_flight];
 #pragma unroll
   for (unsigned k = 0; k < loads_in_flight; ++k) {
+    held[k] = Word{};
     if (wanted[k]) held[k] = *reinterpret_cast<const Word*>(from[k]);
   }
 #pragma unroll
