@@ -49,6 +49,30 @@ TEST_CASE("a buffer is mapped, lent and mapped again", "[spellings]") {
   CHECK(result[1023] == 2046);
 }
 
+TEST_CASE("handles of the C API are accepted, and a queue's is retained", "[spellings]") {
+  const seam::test::opencl_queue on;
+  const cl::Kernel owner = doubling_kernel<int>(on);
+  cl_kernel kernel = owner();
+  cl::CommandQueue mine{on.site.context, on.site.device};
+  cl_command_queue queue = mine();
+  const seam::cl_buffer policy{queue};
+  CHECK(seam::cl_buffer{on.queue}.on(queue).queue()() == queue);
+  CHECK(seam::cl_engine{queue}.queue()() == queue);
+  mine = cl::CommandQueue{};  // The policy's reference is the only one left.
+
+  seam::buffer data{seam::from_range, std::vector{21}, policy};
+  {
+    const auto loan = seam::lend(data, seam::read_write);
+    seam::set_arg(kernel, 0, loan);
+    const std::size_t size = 1;
+    CHECK(clEnqueueNDRangeKernel(queue, kernel, 1, nullptr, &size, nullptr, 0, nullptr, nullptr) ==
+          CL_SUCCESS);
+  }
+  CHECK(data.map(seam::read_only)[0] == 42);
+  CHECK_THROWS_AS(seam::cl_buffer{cl_command_queue{}}, std::invalid_argument);
+  static_assert(std::is_constructible_v<seam::cl_svm<>, cl_command_queue>);
+}
+
 TEST_CASE("a vector on shared virtual memory is lent", "[spellings]") {
   const seam::test::opencl_queue on;
   const auto b = on.open<seam::cl_svm<64>>("cl_svm");

@@ -37,11 +37,26 @@ class cl_buffer : public basic_policy<detail::cl_buffer_driver> {
         "seam: every allocation reads this range, so it cannot be a temporary; give it a name");
   }
 
+  /// The same from a handle of the C API, which it retains: the caller still releases its own.
+  explicit cl_buffer(cl_command_queue on, cl_mem_flags flags = CL_MEM_READ_WRITE)
+      : cl_buffer{detail::cl_retained(on), flags} {}
+
+  /// The same with a host range.
+  template <host_range R>
+    requires std::is_trivially_copyable_v<detail::range_element_t<R>>
+  cl_buffer(cl_command_queue on, cl_mem_flags flags, R&& range)
+      : cl_buffer{detail::cl_retained(on), flags, std::forward<R>(range)} {}
+
   /// A new policy with the same flags, on another queue.
   /// @throws std::invalid_argument if that is of another device or context, or if this policy has a
   /// host range.
   [[nodiscard]] cl_buffer on(const cl::CommandQueue& other) const {
     return cl_buffer{driver().beside(other), driver().flags()};
+  }
+
+  /// The same from a handle of the C API, which it retains.
+  [[nodiscard]] cl_buffer on(cl_command_queue other) const {
+    return on(detail::cl_retained(other));
   }
 
  private:

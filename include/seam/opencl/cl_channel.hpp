@@ -184,9 +184,10 @@ static_assert(sizeof(detail::cl_channel_header) == 128 && detail::inbox_owner_of
 /// Sets a `global seam_channel*` argument to the end of a channel on `cl_svm`.
 /// @throws error
 template <class Request, class Reply>
-void set_arg(const cl::Kernel& kernel, cl_uint index, const channel_end<Request, Reply>& end) {
+void set_arg(detail::cl_kernel_ref kernel, cl_uint index, const channel_end<Request, Reply>& end) {
   const std::byte* const header = detail::internals::of(end) - sizeof(detail::cl_channel_header);
-  detail::cl_check(clSetKernelArgSVMPointer(kernel(), index, header), "clSetKernelArgSVMPointer");
+  detail::cl_check(clSetKernelArgSVMPointer(kernel.handle, index, header),
+                   "clSetKernelArgSVMPointer");
 }
 
 }  // namespace seam

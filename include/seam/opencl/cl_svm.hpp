@@ -28,11 +28,18 @@ class cl_svm : public basic_policy<detail::cl_svm_driver<Grain != coarse>> {
   explicit cl_svm(const cl::CommandQueue& on, cl_mem_flags flags = CL_MEM_READ_WRITE)
       : cl_svm::basic_policy{std::in_place, on, flags, Grain, Align} {}
 
+  /// The same from a handle of the C API, which it retains: the caller still releases its own.
+  explicit cl_svm(cl_command_queue on, cl_mem_flags flags = CL_MEM_READ_WRITE)
+      : cl_svm{detail::cl_retained(on), flags} {}
+
   /// A new policy with the same flags, on another queue.
   /// @throws std::invalid_argument if that is of another device or context.
   [[nodiscard]] cl_svm on(const cl::CommandQueue& other) const {
     return cl_svm{this->driver().beside(other), this->driver().kernel_access()};
   }
+
+  /// The same from a handle of the C API, which it retains.
+  [[nodiscard]] cl_svm on(cl_command_queue other) const { return on(detail::cl_retained(other)); }
 };
 
 /// A `cl_svm`, or an adaptor over one.

@@ -9,17 +9,18 @@
 #include <seam/opencl/cl_buffer.hpp>
 #include <seam/opencl/cl_svm.hpp>
 
+// Each function here takes a `cl::Kernel` or a `cl_kernel`, and keeps neither.
 namespace seam {
 
 namespace detail {
 
-inline void set_memory_arg(const cl::Kernel& kernel, cl_uint index, cl_mem memory) {
-  cl_check(clSetKernelArg(kernel(), index, sizeof(cl_mem), static_cast<const void*>(&memory)),
+inline void set_memory_arg(cl_kernel_ref kernel, cl_uint index, cl_mem memory) {
+  cl_check(clSetKernelArg(kernel.handle, index, sizeof(cl_mem), static_cast<const void*>(&memory)),
            "clSetKernelArg");
 }
 
-inline void set_offset_arg(const cl::Kernel& kernel, cl_uint index, cl_ulong offset) {
-  cl_check(clSetKernelArg(kernel(), index, sizeof offset, &offset), "clSetKernelArg");
+inline void set_offset_arg(cl_kernel_ref kernel, cl_uint index, cl_ulong offset) {
+  cl_check(clSetKernelArg(kernel.handle, index, sizeof offset, &offset), "clSetKernelArg");
 }
 
 }  // namespace detail
@@ -29,7 +30,7 @@ inline void set_offset_arg(const cl::Kernel& kernel, cl_uint index, cl_ulong off
 /// @throws std::invalid_argument if the device allows no sub-buffer there.
 /// @throws error
 template <class T, cl_buffer_backend B>
-void set_arg(const cl::Kernel& kernel, cl_uint index, const device_span<T, B>& loan) {
+void set_arg(detail::cl_kernel_ref kernel, cl_uint index, const device_span<T, B>& loan) {
   const auto parts = detail::internals::of(loan);
   if (parts.target == nullptr) return detail::set_memory_arg(kernel, index, nullptr);
   auto& device = parts.target->owner.driver;
@@ -47,20 +48,23 @@ void set_arg(const cl::Kernel& kernel, cl_uint index, const device_span<T, B>& l
 /// element. It works at any offset.
 /// @throws error
 template <class T, cl_buffer_backend B>
-void set_arg_with_offset(const cl::Kernel& kernel, cl_uint index, const device_span<T, B>& loan) {
+void set_arg_with_offset(detail::cl_kernel_ref kernel, cl_uint index,
+                         const device_span<T, B>& loan) {
   detail::set_memory_arg(kernel, index, loan.buffer()());
   detail::set_offset_arg(kernel, index + 1, loan.offset());
 }
 
 /// Refused: the loan would end before the kernel is enqueued.
 template <class T, backend B>
-void set_arg(const cl::Kernel& /*kernel*/, cl_uint /*index*/, const device_span<T, B>&& /*loan*/) {
+void set_arg(detail::cl_kernel_ref /*kernel*/, cl_uint /*index*/,
+             const device_span<T, B>&& /*loan*/) {
   static_assert(!backend<B>, "seam: this loan would end before the launch; give it a name");
 }
 
 /// Refused: the loan would end before the kernel is enqueued.
 template <class T, backend B>
-void set_arg_with_offset(const cl::Kernel& kernel, cl_uint index, const device_span<T, B>&& loan) {
+void set_arg_with_offset(detail::cl_kernel_ref kernel, cl_uint index,
+                         const device_span<T, B>&& loan) {
   set_arg(kernel, index, std::move(loan));
 }
 
@@ -69,15 +73,16 @@ void set_arg_with_offset(const cl::Kernel& kernel, cl_uint index, const device_s
 /// Sets a `global T*` argument to the loan's first element.
 /// @throws error
 template <class T, cl_svm_backend B>
-void set_arg(const cl::Kernel& kernel, cl_uint index, const device_span<T, B>& loan) {
-  detail::cl_check(clSetKernelArgSVMPointer(kernel(), index, loan.data()),
+void set_arg(detail::cl_kernel_ref kernel, cl_uint index, const device_span<T, B>& loan) {
+  detail::cl_check(clSetKernelArgSVMPointer(kernel.handle, index, loan.data()),
                    "clSetKernelArgSVMPointer");
 }
 
 /// Sets the same two arguments as on `cl_buffer`, so that one kernel serves both; the offset is 0.
 /// @throws error
 template <class T, cl_svm_backend B>
-void set_arg_with_offset(const cl::Kernel& kernel, cl_uint index, const device_span<T, B>& loan) {
+void set_arg_with_offset(detail::cl_kernel_ref kernel, cl_uint index,
+                         const device_span<T, B>& loan) {
   set_arg(kernel, index, loan);
   detail::set_offset_arg(kernel, index + 1, 0);
 }
@@ -85,14 +90,14 @@ void set_arg_with_offset(const cl::Kernel& kernel, cl_uint index, const device_s
 /// Tells a kernel that it may reach these blocks through pointers. It replaces any earlier list.
 /// @throws error, out_of_memory
 template <cl_svm_backend B>
-void declare(const cl::Kernel& kernel, const loan_set<B>& loans) {
+void declare(detail::cl_kernel_ref kernel, const loan_set<B>& loans) {
   // An empty set must replace the earlier list too. NVIDIA's runtime refuses an empty list, and
   // crashes at the launch if the list holds a null or a freed pointer.
   void* const placeholder =
       loans.size() == 0 ? detail::root_driver(loans.policy()).placeholder() : nullptr;
   const auto list = loans.size() == 0 ? std::span{&placeholder, 1} : loans.addresses();
-  detail::cl_check(clSetKernelExecInfo(kernel(), CL_KERNEL_EXEC_INFO_SVM_PTRS, list.size_bytes(),
-                                       static_cast<const void*>(list.data())),
+  detail::cl_check(clSetKernelExecInfo(kernel.handle, CL_KERNEL_EXEC_INFO_SVM_PTRS,
+                                       list.size_bytes(), static_cast<const void*>(list.data())),
                    "clSetKernelExecInfo");
 }
 
@@ -100,22 +105,22 @@ void declare(const cl::Kernel& kernel, const loan_set<B>& loans) {
 /// declares them all.
 /// @throws error
 template <cl_svm_backend B>
-void set_arg(const cl::Kernel& kernel, cl_uint index, const loan_set<B>& loans,
+void set_arg(detail::cl_kernel_ref kernel, cl_uint index, const loan_set<B>& loans,
              const void* pointer) {
   declare(kernel, loans);
-  detail::cl_check(clSetKernelArgSVMPointer(kernel(), index, loans.on_device(pointer)),
+  detail::cl_check(clSetKernelArgSVMPointer(kernel.handle, index, loans.on_device(pointer)),
                    "clSetKernelArgSVMPointer");
 }
 
 /// Refused: the loans would end before the kernel is enqueued.
 template <cl_svm_backend B>
-void declare(const cl::Kernel& /*kernel*/, const loan_set<B>&& /*loans*/) {
+void declare(detail::cl_kernel_ref /*kernel*/, const loan_set<B>&& /*loans*/) {
   static_assert(!backend<B>, "seam: these loans would end before the launch; give them a name");
 }
 
 /// Refused: the loans would end before the kernel is enqueued.
 template <cl_svm_backend B>
-void set_arg(const cl::Kernel& kernel, cl_uint /*index*/, const loan_set<B>&& loans,
+void set_arg(detail::cl_kernel_ref kernel, cl_uint /*index*/, const loan_set<B>&& loans,
              const void* /*pointer*/) {
   declare(kernel, std::move(loans));
 }
@@ -123,7 +128,7 @@ void set_arg(const cl::Kernel& kernel, cl_uint /*index*/, const loan_set<B>&& lo
 /// Lends every live block of `from`, and declares them to `kernel`.
 /// @throws coherence_error, error
 template <cl_svm_backend B, access_tag A>
-[[nodiscard]] loan_set<B> lend_all(const B& from, A access, const cl::Kernel& kernel,
+[[nodiscard]] loan_set<B> lend_all(const B& from, A access, detail::cl_kernel_ref kernel,
                                    source_site where = source_site::here()) {
   loan_set<B> loans = lend_all(from, access, where);
   declare(kernel, loans);

@@ -134,6 +134,20 @@ inline std::size_t cl_base_alignment(cl_device_id device) {
   return cl_device_property<cl_uint>(device, CL_DEVICE_MEM_BASE_ADDR_ALIGN) / 8;
 }
 
+/// One more reference to a queue. A null one stays null.
+inline cl::CommandQueue cl_retained(cl_command_queue queue) {
+  if (queue != nullptr) cl_check(clRetainCommandQueue(queue), "clRetainCommandQueue");
+  return cl::CommandQueue{queue};
+}
+
+/// A kernel as either API names it, for the length of one call.
+struct cl_kernel_ref {
+  cl_kernel_ref(const cl::Kernel& kernel) noexcept : handle{kernel()} {}
+  cl_kernel_ref(cl_kernel kernel) noexcept : handle{kernel} {}
+
+  cl_kernel handle;
+};
+
 inline cl::CommandQueue cl_checked(const cl::CommandQueue& queue) {
   if (queue() != nullptr) return queue;
   throw std::invalid_argument{

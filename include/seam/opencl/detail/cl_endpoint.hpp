@@ -28,6 +28,8 @@ class cl_endpoint {
         svm_flags_{svm_flags},
         kernel_{cl_block_kernel::of(context_, device_)} {}
 
+  cl_endpoint(cl_command_queue queue) : cl_endpoint{cl_retained(queue)} {}
+
   [[nodiscard]] const cl::CommandQueue& queue() const noexcept { return queue_; }
   [[nodiscard]] cl_context context() const noexcept { return context_; }
   [[nodiscard]] cl_device_id device() const noexcept { return device_; }
