@@ -27,7 +27,7 @@ class starting_end<host_part> {
  public:
   starting_end(const host_part& part, access_mode mode, source_site /*where*/)
       : use{bytes_of_end(part), mode != access_mode::read_only},
-        is_memory{part.side.in_memory()},
+        is_memory{part.side.in_memory() && part.side.chunks == nullptr},
         needs_users_thread{part.side.single_threaded} {
     wait_for_pads(use.bytes, mode);
   }
