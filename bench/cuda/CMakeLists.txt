@@ -18,4 +18,5 @@ seam_add_bench(cuda_streaming NEEDS vulkan SOURCES
 add_subdirectory(async)
 add_subdirectory(channel)
 add_subdirectory(files)
+add_subdirectory(scattered)
 add_subdirectory(transfers)

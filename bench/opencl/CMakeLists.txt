@@ -1,1 +1,2 @@
 seam_add_bench(opencl SOURCES ../support/main.cpp guards.cpp pool.cpp streaming.cpp NEEDS opencl)
+seam_add_bench(opencl_scattered SOURCES ../support/main.cpp scattered.cpp NEEDS opencl)

@@ -15,7 +15,8 @@ from bench_plots import plot
 from bench_rows import SECONDS, Row, fastest, read
 
 NOTES = ("held_over_peak", "cpu_us", "bytes_moved_in_loop", "growth", "allowed", "p99_us",
-         "busy_cores", "resident_growth", "gpu_growth", "messages", "upload_GB_per_s")
+         "busy_cores", "resident_growth", "gpu_growth", "messages", "upload_GB_per_s",
+         "swap_GB_per_s", "peak_bytes_a_block")
 
 
 def baselines_of(row: Row, rows: list[Row]) -> list[Row]:
