@@ -1,5 +1,6 @@
 # The matrix and the model name no policy, so all the programs share one build of them.
-add_library(transfer_checks STATIC EXCLUDE_FROM_ALL matrix.cpp model.cpp model_failures.cpp)
+add_library(transfer_checks STATIC EXCLUDE_FROM_ALL matrix.cpp model.cpp model_failures.cpp
+            model_scattered.cpp)
 target_link_libraries(transfer_checks PRIVATE seam_settings seam::seam Catch2::Catch2)
 set_target_properties(transfer_checks PROPERTIES UNITY_BUILD "${SEAM_UNITY}")
 seam_use_precompiled_header(transfer_checks)

@@ -30,6 +30,9 @@ class arrays {
 
   virtual void copy(const place& from, const place& to) = 0;
   [[nodiscard]] virtual pending_copy copy_async(const place& from, const place& to) = 0;
+  /// Adds a copy to the batch, and calls `then` while the loans of its ends, if any, are held.
+  virtual void add_to_batch(copy_batch& batch, const place& from, const place& to,
+                            const action& then) = 0;
   /// Blocking copies with a vector of the caller's.
   [[nodiscard]] virtual std::vector<int> read(const place& from) = 0;
   virtual void write(const std::vector<int>& values, const place& to) = 0;
@@ -37,8 +40,10 @@ class arrays {
   virtual void sync(std::size_t file) = 0;
   virtual void close(std::size_t file) = 0;
 
-  /// Lends a slice, calls `meanwhile`, and then adds `amount` with a kernel.
-  virtual void add(const place& slice, int amount, const action& meanwhile) = 0;
+  /// Whether a part of an array can be used while another is lent.
+  [[nodiscard]] virtual bool splittable() const = 0;
+  /// Lends only a slice or some blocks, calls `meanwhile`, and then adds `amount` with kernels.
+  virtual void add(const place& part, int amount, const action& meanwhile) = 0;
   /// Records that kernel on a `holder::buffer`, and gives the graph's launch. It is empty on a
   /// policy that has no graphs.
   [[nodiscard]] virtual action capture_add(const place& slice, int amount) = 0;
@@ -51,7 +56,7 @@ class arrays {
   [[nodiscard]] virtual action hold() = 0;
 };
 
-/// Copies between every two kinds of end, with `copy` and with `copy_async`.
+/// Copies between every two kinds of end, with `copy`, `copy_async` and a `copy_batch`.
 void check_every_pair(arrays& under_test);
 
 /// Takes random steps, and compares the outcome with that on plain vectors.

@@ -7,6 +7,7 @@
 #include <optional>
 #include <span>
 #include <stdexcept>
+#include <variant>
 #include <vector>
 
 #include <seam/runtime/graph.hpp>
@@ -44,20 +45,26 @@ class arrays_of final : public arrays {
     return started;
   }
 
+  void add_to_batch(copy_batch& batch, const place& from, const place& to,
+                    const action& then) override {
+    with_erased_ends(from, to, [&](auto& source, auto& target) {
+      batch.add(source, target);
+      then();
+    });
+  }
+
   std::vector<int> read(const place& from) override {
     std::vector<int> values(from.size());
-    at(from.array).template with_end<const int>(from, [&](auto&& source) {
-      seam::copy(source, values);
-    });
+    with_end<const int>(from, [&](auto&& source) { seam::copy(source, values); });
     return values;
   }
 
   void write(const std::vector<int>& values, const place& to) override {
-    at(to.array).template with_end<int>(to, [&](auto&& target) { seam::copy(values, target); });
+    with_end<int>(to, [&](auto&& target) { seam::copy(values, target); });
   }
 
   void fill(const place& to, int value) override {
-    at(to.array).template with_end<int>(to, [value](auto&& target) {
+    with_end<int>(to, [value](auto&& target) {
       if constexpr (requires { seam::fill(target, value); }) {
         seam::fill(target, value);
       } else {
@@ -69,7 +76,10 @@ class arrays_of final : public arrays {
   void sync(std::size_t file) override { at(file).file.value().sync(); }
   void close(std::size_t file) override { at(file).file.value().close(); }
 
+  bool splittable() const override { return splittable_backend<B>; }
+
   void add(const place& slice, int amount, const action& meanwhile) override {
+    if (slice.as == form::indexed) return add_to_blocks(slice, amount, meanwhile);
     stored_array<B>& stored = at(slice.array);
     const auto loan = stored.container
                           ? lend(*stored.container, read_write, slice.first(), slice.size())
@@ -117,10 +127,43 @@ class arrays_of final : public arrays {
   stored_array<B>& at(std::size_t array) { return stored_.at(array).value(); }
   Rig& rig_for(holder of) { return of == holder::other_buffer ? other_ : rig_; }
 
+  void add_to_blocks(const place& part, int amount, const action& meanwhile) {
+    stored_array<B>& stored = at(part.array);
+    const auto loan = stored.template lend_blocks<int>(part);
+    meanwhile();
+    for (const std::size_t block : part.blocks) {
+      // A rig's kernel takes all of a `device_span`, so it is given one that holds no claim.
+      const auto slice = loan.slice(block * part.block_length(), part.block_length());
+      const auto one = detail::internals::make<device_span<int, B>>(
+          detail::guard{}, detail::internals::of(slice), false);
+      rig_for(stored.of).add(one, one, amount);
+    }
+  }
+
+  template <class T, class Use>
+  void with_end(const place& part, const Use& use) {
+    stored_array<B>& stored = at(part.array);
+    if (stored.is_plain(part)) return stored.template with_plain_end<T>(part, use);
+    const auto held = stored.template end_at<T>(part);
+    std::visit(use, held.end.value());
+  }
+
+  template <class Use>
+  void with_erased_ends(const place& from, const place& to, const Use& use) {
+    const auto source = at(from.array).template end_at<const int>(from);
+    const auto target = at(to.array).template end_at<int>(to);
+    std::visit(use, source.end.value(), target.end.value());
+  }
+
+  /// Two plain ends keep their types. To do that for all would double the time to compile.
   template <class Use>
   void with_ends(const place& from, const place& to, const Use& use) {
-    at(from.array).template with_end<const int>(from, [&](auto&& source) {
-      this->at(to.array).template with_end<int>(to, [&](auto&& target) { use(source, target); });
+    if (!at(from.array).is_plain(from) || !at(to.array).is_plain(to)) {
+      return with_erased_ends(from, to, use);
+    }
+    at(from.array).template with_plain_end<const int>(from, [&](auto&& source) {
+      this->at(to.array).template with_plain_end<int>(to,
+                                                      [&](auto&& target) { use(source, target); });
     });
   }
 

@@ -101,7 +101,7 @@ TEST_CASE("wait after ready does not wait for the device", "[queue]") {
   const cuda_device_rig other;
   auto grid = counting_buffer(2 * side * side, rig.policy);
   std::vector<int> output(side * side);
-  const place part{0, GENERATE(form::slice, form::box), true, left_half};
+  const place part{0, GENERATE(form::slice, form::box), lent::whole, left_half};
   const auto loan = lend(grid, read_write);
   auto download = part.as == form::box ? copy_async(loan.slice(left_half), output)
                                        : copy_async(loan.slice(0, output.size()), output);

@@ -27,7 +27,7 @@ void model_run::run(std::size_t steps) {
 }
 
 void model_run::any_step() {
-  switch (model_.below(24)) {
+  switch (model_.below(29)) {
     case 0:
     case 1:
       return copy(false);
@@ -53,19 +53,37 @@ void model_run::any_step() {
       return wait();
     case 13:
       return model_.one_in(4) ? fail_to_write() : fail_to_read();
+    case 14:
+    case 15:
+      return model_.one_in(5) ? fail_in_batch() : batch();
+    case 16:
+      return move_blocks();
+    case 17:
+    case 18:
+      return swap_beside_kernel();
     default:
       return copy(true);
   }
 }
 
-void model_run::copy(bool asynchronous) {
+std::optional<model_run::copy_ends> model_run::any_copy() {
   const std::size_t source = model_.any_array();
   const std::size_t target = model_.any_array();
-  const coordinates<2> extents = model_.any_extents(source, target);
-  const place from = model_.any_place(source, extents);
-  const place to = model_.any_place(target, extents);
-  const bool apart = from.end() <= to.first() || to.end() <= from.first();
-  if (source == target && (from.lent || to.lent || !apart)) return;
+  const place from = model_.any_source(source, model_.any_extents(source, target));
+  const place to = model_.any_target(target, from);
+  // Blocks of a converted array count as all of that array.
+  const bool whole =
+      model_[source].of == holder::doubles && (from.as == form::indexed || to.as == form::indexed);
+  const bool apart = !whole && (from.end() <= to.first() || to.end() <= from.first());
+  if (source == target && (from.is_lent() || to.is_lent() || !apart)) return std::nullopt;
+  return copy_ends{from, to};
+}
+
+void model_run::copy(bool asynchronous) {
+  if (const auto ends = any_copy()) copy(ends->from, ends->to, asynchronous);
+}
+
+void model_run::copy(const place& from, const place& to, bool asynchronous) {
   model_.note(asynchronous ? "copy_async" : "copy", {from, to});
   if (asynchronous) {
     pending_.push_back(real_.copy_async(from, to));
@@ -76,7 +94,8 @@ void model_run::copy(bool asynchronous) {
 }
 
 void model_run::read() {
-  const place part = model_.any_place(model_.any_array());
+  const std::size_t array = model_.any_array();
+  const place part = model_.any_source(array, model_.any_extents(array, array));
   model_.note("read", {part});
   expect_equal(real_.read(part), model_.values_at(part));
 }
@@ -114,9 +133,11 @@ void model_run::map(bool asynchronous) {
 
 void model_run::free() {
   // Plain memory and a source must outlive their copies. Everything else may go at any time.
-  const auto may_go = [](holder of) { return of != holder::vector && of != holder::source; };
+  const auto may_go = [](holder of) {
+    return of != holder::vector && of != holder::doubles && of != holder::source;
+  };
   const std::size_t array = model_.any_array(may_go).value();
-  if (model_[array].of == holder::file && model_.one_in(2)) {
+  if (is_file(model_[array].of) && model_.one_in(2)) {
     model_.note("close", {model_.all_of(array)});
     real_.close(array);
     expect_equal(real_.inspect(array), model_[array].values);
@@ -127,7 +148,7 @@ void model_run::free() {
 }
 
 void model_run::sync() {
-  const auto file = model_.any_array([](holder of) { return of == holder::file; });
+  const auto file = model_.any_array(is_file);
   if (!file) return;
   model_.note("sync", {model_.all_of(*file)});
   real_.sync(*file);

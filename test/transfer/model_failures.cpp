@@ -30,13 +30,12 @@ using model_failures::expect_failure;
 void model_run::fail_to_read() {
   const std::size_t source = model_state::healthy + model_.below(2);
   const std::size_t target = model_.any_array();
-  const coordinates<2> extents = model_.any_extents(source, target);
-  const place from = model_.any_place(source, extents);
-  const place to = model_.any_place(target, extents);
+  const place from = model_.any_source(source, model_.any_extents(source, target));
+  const place to = model_.any_target(target, from);
   if (model_.one_in(4)) {
     model_.note("failing copy", {from, to});
     expect_failure([&] { real_.copy(from, to); });
-  } else if (to.lent) {
+  } else if (to.is_lent()) {
     // The loan's next kernel must not run on a failed read, so the call itself may throw.
     model_.note("failing copy_async", {from, to});
     expect_failure([&] { real_.copy_async(from, to).wait(); });
@@ -48,6 +47,34 @@ void model_run::fail_to_read() {
   repair(to);
 }
 
+void model_run::fail_in_batch() {
+  const std::size_t source = model_state::healthy + model_.below(2);
+  const std::size_t target = model_.any_array();
+  const place from = model_.any_source(source, model_.any_extents(source, target));
+  const copy_ends failing{from, model_.any_target(target, from)};
+  // A copy between other arrays, before or after the one that fails, must still take effect.
+  model_[target].set_aside = true;
+  const std::optional<copy_ends> sound = any_copy();
+  model_[target].set_aside = false;
+  std::vector<copy_ends> entries{failing};
+  if (sound) entries.insert(model_.one_in(2) ? entries.begin() : entries.end(), *sound);
+
+  copy_batch copies;
+  for (copy_ends& each : entries) {
+    each.from.through = each.to.through = lent::no;
+    model_.note("add to a batch", {each.from, each.to});
+    real_.add_to_batch(copies, each.from, each.to, [] {});
+  }
+  model_.note("failing batch");
+  expect_failure([&] { seam::copy(copies); });
+  copies.clear();
+  repair(failing.to);
+  if (!sound) return;
+  model_.store(sound->to, model_.values_at(sound->from));
+  model_.note("read", {sound->to});
+  expect_equal(real_.read(sound->to), model_.values_at(sound->to));
+}
+
 void model_run::meet_failure(pending_copy& failed, const place& spoiled) {
   // A second copy takes the spoiled elements further, so it must fail too.
   model_[spoiled.array].set_aside = true;
@@ -56,8 +83,8 @@ void model_run::meet_failure(pending_copy& failed, const place& spoiled) {
   std::optional<place> further;
   pending_copy follower;
   if (fits && model_.one_in(2)) {
-    further = model_.any_place(next, spoiled.shape.part);
-    further->lent = false;
+    further = model_.any_target(next, spoiled);
+    further->through = lent::no;
     model_.note("following copy_async", {spoiled, *further});
     follower = real_.copy_async(spoiled, *further);
   }
@@ -95,7 +122,7 @@ void model_run::repair(const place& spoiled) {
   model_.note("repair", {spoiled});
   real_.write(model_.values_at(spoiled), spoiled);
   const model_array& array = model_[spoiled.array];
-  if (array.of != holder::file) return;
+  if (!is_file(array.of)) return;
   // A file that a copy has failed to write is never taken for complete.
   expect_failure([&] { real_.close(spoiled.array); });
   expect_equal(real_.inspect(spoiled.array), array.values);
@@ -114,7 +141,7 @@ void model_run::use_blocking(const place& part) {
   } else if (is_buffer(of) && model_.one_in(3)) {
     model_.note("fill", {part});
     real_.fill(part, 0);
-  } else if (of == holder::file && model_.one_in(2)) {
+  } else if (is_file(of) && model_.one_in(2)) {
     model_.note("sync", {all});
     real_.sync(part.array);
   } else if (model_.one_in(2)) {
@@ -127,8 +154,9 @@ void model_run::use_blocking(const place& part) {
 }
 
 void model_run::fail_to_write() {
-  const place to = model_.all_of(model_state::healthy);
-  const place from = model_.any_place(model_.any_array(), to.shape.part);
+  const std::size_t broken = model_state::healthy;
+  const place from = model_.any_source(model_.any_array(), model_[broken].extents);
+  const place to = model_.any_target(broken, from);
   const bool asynchronous = !model_.one_in(4);
   model_.note(asynchronous ? "failing copy_async" : "failing copy", {from, to});
   expect_failure([&] { asynchronous ? real_.copy_async(from, to).wait() : real_.copy(from, to); });

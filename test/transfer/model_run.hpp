@@ -25,9 +25,17 @@ class model_run {
   [[nodiscard]] const std::string& history() const { return model_.history(); }
 
  private:
+  struct copy_ends {
+    place from;
+    place to;
+  };
+
   // In model.cpp.
   void any_step();
   void copy(bool asynchronous);
+  void copy(const place& from, const place& to, bool asynchronous);
+  /// The ends of a copy, unless the ones that were drawn overlap.
+  std::optional<copy_ends> any_copy();
   void read();
   void fill();
   void launch_kernel();
@@ -40,7 +48,13 @@ class model_run {
   /// Makes a few copies between other arrays.
   void work_beside(std::size_t array);
 
+  // In model_scattered.cpp.
+  void batch();
+  void move_blocks();
+  void swap_beside_kernel();
+
   // In model_failures.cpp.
+  void fail_in_batch();
   void fail_to_read();
   void fail_to_write();
   void meet_failure(pending_copy& failed, const place& spoiled);

@@ -24,7 +24,7 @@ TEST_CASE("a loan behind an upload does not wait", "[queue]") {
 TEMPLATE_TEST_CASE("lend_all follows a pending copy of a box", "[queue]", cl_svm_rig<>,
                    (adapted<cl_svm_rig<>, tracked>)) {
   const TestType rig;
-  const place half{0, form::box, false, {{64, 128}, {0, 0}, {64, 64}}};
+  const place half{0, form::box, lent::no, {{64, 128}, {0, 0}, {64, 64}}};
   memory_source source{counting(half.size(), 7)};
   auto grid = counting_buffer(2 * half.size(), rig.policy);
   const stall held{source.hold(), stall::briefly};
