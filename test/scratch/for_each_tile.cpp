@@ -11,6 +11,7 @@
 #include <algorithm>
 #include <array>
 #include <functional>
+#include <optional>
 #include <random>
 #include <tuple>
 #include <vector>
@@ -317,11 +318,33 @@ TEST_CASE_METHOD(arrays, "a pad over a region hears of writes to the halo around
   CHECK(pad.pull_now(tiles.count() - 1).map(read_only).back() == -5);
 }
 
-TEST_CASE("steps that share a chunk come together", "[pipeline]") {
-  const detail::step_order<2> order{{3, 5}, {2, 2}, std::nullopt};
-  std::vector<std::size_t> visited(order.size());
-  for (std::size_t step = 0; step < order.size(); ++step) visited[step] = order[step];
+/// Six chunks of zeros, some of them cut short by the array's edge.
+struct zero_store {
+  using element_type = int;
+  [[nodiscard]] place extents() const { return {6, 10}; }
+  [[nodiscard]] place chunk_extents() const { return {4, 4}; }
+  void read_chunk(const place& /*index*/, std::span<int> whole) const {
+    std::ranges::fill(whole, 0);
+  }
+};
+
+TEST_CASE("steps that share a chunk come together, and repeated decodes are reported",
+          "[pipeline]") {
+  zero_store store;
+  std::vector<std::size_t> visited;
+  pipeline_report report;
+  const auto visit = [&](std::optional<std::span<const std::size_t>> order) {
+    chunked_array chunks{store, {.cache_bytes = 1}};  // It holds one chunk.
+    for_each_tile(host{}, tile_input{chunks, tiling<2>{{6, 10}, {2, 2}}},
+                  [&](input_tile& in) { visited.push_back(in.index()); },
+                  {.slots = 1, .order = order, .report = &report});
+  };
+  visit(std::nullopt);
   CHECK(visited == std::vector<std::size_t>{0, 1, 5, 6, 2, 3, 7, 8, 4, 9, 10, 11, 12, 13, 14});
+  CHECK(report.chunks_decoded_again == 0);
+  visit(std::vector<std::size_t>{0, 2, 5, 7});
+  CHECK(report.chunks_decoded_again == 2);
+  CHECK_THAT(to_string(report), ContainsSubstring("decoded again 2 times"));
 }
 
 TEST_CASE_METHOD(arrays, "one array needs no tuple, and a report names too few slots",
