@@ -59,6 +59,24 @@ TEST_CASE("a pass with halos reads and writes each chunk once") {
                   std::invalid_argument);
 }
 
+TEST_CASE("the default cache suits the tiles, and does not grow with the volume") {
+  const auto pass = [](std::size_t planes, std::size_t cache_bytes) {
+    const read_only_store volume{{planes, 384, 384}};
+    const chunked_array array{volume, {.cache_bytes = cache_bytes}};
+    const auto tiles = tiling<3>{volume.array, {32, 128, 384}}.with_halo({2, 2, 0});
+    for_each_tile(host{}, std::tuple{tile_input{array, tiles}}, [](auto& /*tile*/) {});
+    return array.stats();
+  };
+  const chunk_statistics shallow = pass(128, 0);
+  const chunk_statistics deep = pass(256, 0);
+  CHECK(deep.reads == 8 * 36);
+  CHECK(deep.cache_bytes == shallow.cache_bytes);
+  const chunk_statistics tight = pass(64, 8 << 20);
+  CHECK(tight.repeated_reads == tight.reads - 2 * 36);
+  CHECK(tight.repeated_reads > 0);
+  CHECK(tight.peak_bytes == 8 << 20);
+}
+
 TEST_CASE("threads that want the same chunks share the decoding") {
   store from{{1, 1, 8}, {1, 1, 2}};
   from.values = numbered(8);

@@ -12,12 +12,13 @@ namespace seam::test::npy_files {
 
 using Catch::Matchers::ContainsSubstring;
 
-/// The read calls that this process has made, or 0 where the system does not count them.
-std::size_t read_calls() {
+/// The calls that this process has made to read, "syscr:", or to write, "syscw:". It is 0 where the
+/// system does not count them.
+std::size_t calls(const std::string& kind) {
   std::ifstream counts{"/proc/self/io"};
   std::string name;
   for (std::size_t count = 0; counts >> name >> count;) {
-    if (name == "syscr:") return count;
+    if (name == kind) return count;
   }
   return 0;
 }
@@ -64,6 +65,37 @@ TEST_CASE("a created .npy appears only when it is finished") {
   }
 }
 
+TEST_CASE("a created .npy joins the rows of narrow tiles") {
+  const temporary_folder folder;
+  const std::string path = folder.path("a.npy");
+  const coordinates<3> extents{20, 70, 90};
+  auto values = numbered(detail::volume(extents));
+  std::vector<int> back(values.size());
+  std::optional made{create_npy<int>(path, extents)};
+  const std::size_t before = calls("syscw:");
+  const tiling<3> tiles{extents, {8, 32, 32}};
+  copy_tiles(host{}, {values, tiles}, {*made, tiles});
+  CHECK(calls("syscw:") - before < 20);
+
+  // These rows wait for neighbours that never come, and a long write then covers some of them.
+  const box<3> part{extents, {0, 0, 5}, {20, 70, 3}};
+  copy(std::vector<int>(4200, -1), made->slice(part));
+  copy(std::span{values}.first(9000), made->slice(box<1>{values.size(), 0, 9000}));
+  for (std::size_t row = 100; row < 1400; ++row) std::fill_n(&values[row * 90 + 5], 3, -1);
+  SECTION("a read sees them") {
+    copy(*made, back);
+    CHECK(back == values);
+  }
+  SECTION("close writes them") {
+    made->close();
+    CHECK_THROWS_WITH(copy(std::vector<int>(4200), made->slice(part)), ContainsSubstring("closed"));
+  }
+  SECTION("so does the last handle") {}
+  made.reset();
+  copy(open_npy<const int, 3>(path), back);
+  CHECK(back == values);
+}
+
 TEST_CASE("a .npy is changed in place only if it needs no conversion") {
   const temporary_folder folder;
   const std::string path = folder.path("a.npy");
@@ -87,12 +119,12 @@ TEST_CASE("a Fortran-order .npy serves boxes, blocks and tiles, in few reads") {
   const auto array = open_npy<const int, 3>(folder.path("f.npy"));
   CHECK(array.converts());
 
-  const std::size_t before = read_calls();
+  const std::size_t before = calls("syscr:");
   std::vector<int> all(values.size());
   const tiling<3> tiles{extents, {100, 8, 9}};
   copy_tiles(host{}, {array, tiles.with_halo({2, 1, 3})}, {all, tiles});
   CHECK(all == values);
-  CHECK(read_calls() - before < values.size() / 100);
+  CHECK(calls("syscr:") - before < values.size() / 100);
 
   const box<3> part{extents, {509, 3, 5}, {6, 15, 14}};
   std::vector<int> some(array.slice(part).size());

@@ -10,6 +10,7 @@
 #include <seam/io/array_box.hpp>
 #include <seam/io/chunk_statistics.hpp>
 #include <seam/io/detail/chunked_side.hpp>
+#include <seam/io/detail/finish_writes.hpp>
 #include <seam/memory/detail/array_watch.hpp>
 #include <seam/shape/box.hpp>
 #include <seam/transfer/converted_view.hpp>
@@ -121,12 +122,7 @@ class chunked_array {
   /// @throws error, which names the first chunk that failed. All the others are written, and the
   /// failed ones stay for the next call. It also throws the failure of a pending copy.
   void flush() const {
-    const std::exception_ptr of_copy = detail::failure_of(
-        [this] { const detail::announced_access all{state_->where(), access_mode::read_only}; });
-    if (of_copy) {
-      detail::copies().part_with(state_->where(), nullptr);  // Those behind the one that failed.
-      detail::wait_for_pads(state_->where(), access_mode::read_only);
-    }
+    const std::exception_ptr of_copy = detail::finish_writes(state_->where());
     state_->cache().flush();
     if (of_copy) std::rethrow_exception(of_copy);
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <exception>
 #include <optional>
 #include <span>
 #include <stdexcept>
@@ -12,6 +13,7 @@
 
 #include <seam/io/array_box.hpp>
 #include <seam/io/detail/fortran_side.hpp>
+#include <seam/io/detail/joining_side.hpp>
 #include <seam/io/detail/npy_elements.hpp>
 #include <seam/io/detail/npy_header.hpp>
 #include <seam/io/file_array.hpp>
@@ -70,6 +72,7 @@ class npy_array {
         extents_{other.extents_},
         stored_{other.stored_},
         reordered_{other.reordered_},
+        joined_{other.joined_},
         side_{other.side_} {}
   // NOLINTEND(performance-move-constructor-init)
   /// Becomes another handle to the same array.
@@ -78,6 +81,7 @@ class npy_array {
     extents_ = other.extents_;
     stored_ = other.stored_;
     reordered_ = other.reordered_;
+    joined_ = other.joined_;
     side_ = other.side_;
     return *this;
   }
@@ -108,13 +112,19 @@ class npy_array {
   void sync() const
     requires(!std::is_const_v<T>)
   {
+    if (joined_ != nullptr) joined_->flush();
     file_.sync();
   }
 
   /// As `file_array::close`: a created file appears now.
   void close() const {
-    file_.close();
+    const std::exception_ptr of_rows = detail::failure_of([this] {
+      if (joined_ != nullptr) joined_->flush();
+    });
+    if (joined_ != nullptr) joined_->close();
+    const std::exception_ptr of_file = detail::failure_of([this] { file_.close(); });
     if (reordered_ != nullptr) detail::fortran_side<Rank>::forget(reordered_);
+    if (of_rows || of_file) std::rethrow_exception(of_rows ? of_rows : of_file);
   }
 
   /// As `file_array::discard`.
@@ -122,6 +132,7 @@ class npy_array {
     requires(!std::is_const_v<T>)
   {
     file_.discard();
+    if (joined_ != nullptr) joined_->close();
   }
 
   /// @cond INTERNAL
@@ -135,9 +146,13 @@ class npy_array {
  private:
   friend detail::internals;
 
-  /// `file` holds the elements alone, as they are in memory.
+  /// `file` was created, and holds the elements alone.
   npy_array(file_type file, const coordinates<Rank>& extents)
-      : file_{std::move(file)}, extents_{extents}, side_{detail::lasting_end_of(file_).side} {}
+      : file_{std::move(file)},
+        extents_{extents},
+        side_{detail::joining_side::of(detail::lasting_end_of(file_).side)} {
+    joined_ = static_cast<detail::joining_side*>(side_.object);
+  }
 
   npy_array(const file_type& whole, const npy_info& info) : file_{whole} {
     const detail::npy_type type = detail::parse_npy_type(info.dtype);
@@ -192,8 +207,9 @@ class npy_array {
 
   file_type file_;
   coordinates<Rank> extents_;
-  std::size_t stored_ = sizeof(T);  // The bytes of an element in the file.
-  void* reordered_ = nullptr;       // The `fortran_side` in `side_`, if there is one.
+  std::size_t stored_ = sizeof(T);          // The bytes of an element in the file.
+  void* reordered_ = nullptr;               // The `fortran_side` in `side_`, if there is one.
+  detail::joining_side* joined_ = nullptr;  // The object of `side_`, in a created file.
   detail::host_side side_;
 };
 

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <algorithm>
-#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <exception>
@@ -9,51 +7,11 @@
 #include <memory>
 #include <mutex>
 #include <unordered_map>
-#include <vector>
 
+#include <seam/io/detail/byte_marks.hpp>
 #include <seam/memory/detail/heap_storage.hpp>
 
 namespace seam::detail {
-
-/// Which bytes of a chunk were written, as one bit for each.
-class byte_marks {
- public:
-  /// It changes nothing while any thread may be marking.
-  void reserve(std::size_t bytes) {
-    if (words_.empty()) words_.resize((bytes + 63) / 64);
-  }
-
-  void clear() noexcept { words_ = std::vector<std::uint64_t>{}; }
-
-  /// Returns how many of them were not marked before.
-  std::size_t mark(std::size_t first, std::size_t count) noexcept {
-    std::size_t fresh = 0;
-    for (std::size_t length = 0; count != 0; first += length, count -= length) {
-      length = std::min(count, 64 - first % 64);
-      const std::uint64_t bits = ~std::uint64_t{0} >> (64 - length) << first % 64;
-      std::uint64_t& word = words_[first / 64];
-      fresh += (word & bits) == 0 ? length : static_cast<std::size_t>(std::popcount(bits & ~word));
-      word |= bits;
-    }
-    return fresh;
-  }
-
-  /// Sets each byte that is not marked to that of `from`, or to zero if `from` is null.
-  void fill_rest(std::byte* to, const std::byte* from, std::size_t bytes) const noexcept {
-    for (std::size_t at = 0, length = 0; at < bytes; at += length) {
-      const std::uint64_t rest = words_[at / 64] >> at % 64;
-      const bool marked = (rest & 1U) != 0;
-      length = std::min({static_cast<std::size_t>(std::countr_zero(marked ? ~rest : rest)),
-                         64 - at % 64, bytes - at});
-      if (marked) continue;
-      from != nullptr ? std::copy_n(from + at, length, to + at)
-                      : std::fill_n(to + at, length, std::byte{0});
-    }
-  }
-
- private:
-  std::vector<std::uint64_t> words_;
-};
 
 /// A set of chunks' numbers, whose size does not depend on those that are not in it.
 class chunk_set {

@@ -72,8 +72,8 @@ class chunked_side final : public chunk_hook {
   /// after a sweep over all the faster axes. The cache has to hold such a sweep.
   void expect_tiles(std::span<const tiled_axis> axes, std::size_t slot_count) noexcept override {
     cache_.begin_pass();
-    double sweep = 1;  // The products may not fit an integer.
-    double margin = 0;
+    double sweep = 1;   // The products may not fit an integer.
+    double margin = 0;  // What the next sweep adds before it comes back to such a chunk.
     auto in_flight = static_cast<double>(slot_count);
     std::size_t shared = axes.size();
     for (std::size_t d = 0; d < axes.size(); ++d) {
@@ -81,13 +81,17 @@ class chunked_side final : public chunk_hook {
       const std::size_t chunk = chunk_extents()[d];
       const std::size_t block = std::min(axis.block * axis.tile, axis.extent);
       const double of_block = spanned(d, axis, block);
-      if (d == shared + 1) margin = sweep * of_block;  // Where two sweeps overlap in time.
-      if (d > shared + 1) margin *= spanned(d, axis, axis.extent);
-      sweep *= d > shared ? spanned(d, axis, axis.extent) : of_block;
-      const std::size_t of_tile = (axis.tile + chunk - 1) / chunk;
-      in_flight *= static_cast<double>(of_tile);
+      const double of_sweep = d > shared ? spanned(d, axis, axis.extent) : of_block;
+      in_flight *= static_cast<double>(axis.tile) / static_cast<double>(chunk);
       const bool aligned = axis.halo == 0 && block % chunk == 0 && axis.origin % chunk == 0;
-      if (d < shared && block < axis.extent && !aligned) shared = d;
+      if (d < shared && block < axis.extent && !aligned) {
+        shared = d;
+        const std::size_t advance = (block + chunk - 1) / chunk;
+        margin = sweep * static_cast<double>(advance);
+      } else {
+        margin *= d == shared + 1 ? of_block : of_sweep;
+      }
+      sweep *= of_sweep;
     }
     need(
         static_cast<std::size_t>(std::min(sweep + margin + in_flight, static_cast<double>(most_))));
