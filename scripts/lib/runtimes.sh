@@ -47,6 +47,17 @@ check_mpich() {
   report_skips build/mpich
 }
 
+check_volumes() {
+  local venv=build/volume-venv backend
+  configure libhdf5-dev libdeflate-dev libblosc-dev libzstd-dev nlohmann-json3-dev python3-venv
+  cmake --build "build/$preset" -j "$jobs" --target volume_filter
+  /usr/bin/python3 -m venv $venv
+  $venv/bin/pip install --quiet numpy scipy h5py 'zarr>=3'
+  for backend in host cl_buffer; do
+    $venv/bin/python -B examples/volume_filter/check.py "build/$preset/bin/volume_filter" $backend
+  done
+}
+
 check_fuzz() {
   local source name
   install_packages clang-19 libclang-rt-19-dev

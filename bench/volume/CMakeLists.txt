@@ -1,0 +1,12 @@
+# measure.py runs these, so their names are not those that scripts/bench looks for.
+if(NOT TARGET volume_formats)
+  return()
+endif()
+add_executable(volume_rates_host EXCLUDE_FROM_ALL rates.cpp)
+target_link_libraries(volume_rates_host PRIVATE seam_settings volume_formats)
+if(TARGET seam::nvcc)
+  file(CONFIGURE OUTPUT rates.cu CONTENT "#include \"${CMAKE_CURRENT_SOURCE_DIR}/rates.cpp\"\n")
+  add_executable(volume_rates ${CMAKE_CURRENT_BINARY_DIR}/rates.cu)
+  target_link_libraries(volume_rates PRIVATE seam_settings seam::nvcc volume_formats)
+  add_dependencies(benchmarks volume_rates)
+endif()
