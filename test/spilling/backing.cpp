@@ -7,6 +7,7 @@
 #include "spilling/cases.hpp"
 #include "support/temporary_folder.hpp"
 #include "support/worker_rig.hpp"
+#include "transfer/memory_source.hpp"
 
 namespace seam::test::spills::backing {
 
@@ -71,6 +72,22 @@ TEST_CASE_METHOD(fixture, "a read that fails runs no kernel, and may be tried ag
   check_same(contents(layer), counting(count, count + 2));
   check_same(contents(other), counting(count, 1));
   CHECK(reported_errors::take().empty());
+}
+
+TEST_CASE_METHOD(fixture, "freeing a backed buffer waits for the copies that read its range",
+                 "[spilling]") {
+  transfers::memory_source slow{counting(count)};
+  std::vector<int> got(count);
+  const stall held{slow.hold(), stall::briefly};
+  const pending_copy before = copy_async(slow, got);
+  pending_copy after;
+  {
+    std::vector<int> weights = counting(count, 5);
+    after = copy_async(ints{backed_by, weights, policy}, got);
+    weights.assign(count, 0);
+  }
+  after.wait();
+  check_same(got, counting(count, 5));
 }
 
 TEST_CASE("any other policy copies the source at once", "[spilling]") {

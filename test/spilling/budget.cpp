@@ -1,12 +1,15 @@
 // What `spilling` moves, keeps and refuses.
+#include <cstring>
 #include <list>
 #include <random>
+#include <thread>
 #include <vector>
 
 #include <catch2/generators/catch_generators.hpp>
 
 #include "spilling/cases.hpp"
 #include "support/worker_rig.hpp"
+#include "transfer/memory_source.hpp"
 
 namespace seam::test::spills::budgets {
 
@@ -79,6 +82,24 @@ TEST_CASE("a cycle keeps most of the budget resident", "[spilling]") {
   }
   CHECK(room.fetches() - before <= 18);
   CHECK(room.rig.policy.stats().allocations == 16);
+}
+
+TEST_CASE("buffers that are prefetched, or used in groups, are still there when needed",
+          "[spilling]") {
+  const spilling policy{host{}, {.budget = 32 * each}};
+  const auto all = numbered_buffers(64, count, policy);
+  const auto [ahead, group] =
+      GENERATE(table<std::size_t, std::size_t>({{2, 1}, {6, 1}, {0, 4}, {0, 16}}));
+  std::size_t before = 0;
+  for (int pass = 0; pass < 8; ++pass) {
+    if (pass == 3) before = policy.stats().bytes_in;
+    for (std::size_t first = 0; first < all.size(); first += group) {
+      prefetch(all[(first + ahead) % all.size()]);
+      for (std::size_t i = 0; i < 3 * group; ++i)
+        lend(all[first + i % group], read_only).give_back();
+    }
+  }
+  CHECK(policy.stats().bytes_in - before < 5 * all.size() * each);
 }
 
 TEST_CASE("passing buffers of many sizes come to share their frames", "[spilling]") {
@@ -188,6 +209,41 @@ TEST_CASE("containers and slots stay, and count against the budget", "[spilling]
   const auto loan = lend(all[2], read_only);
   CHECK_THROWS_WITH(lend(all[0], read_only), ContainsSubstring("400 bytes of containers"));
   CHECK(room.rig.policy.stats().peak_bytes <= 3 * each);
+}
+
+TEST_CASE("a failed copy is thrown once, and only by its own buffer", "[spilling]") {
+  room_for room{2};
+  auto all = numbered_buffers(4, count, room.policy);
+  ints& target = all[GENERATE(0U, 3U)];
+  transfers::memory_source broken{counting(count / 2), true};
+  const pending_copy failed = copy_async(broken, target.slice(0, count / 2));
+  for (int pass = 0; pass < 2; ++pass) {
+    for (const std::size_t other : {1U, 2U}) add_to(room.rig, all[other], 1);
+    room.policy.evict_all();
+  }
+  CHECK_THROWS_WITH(lend(target, read_only), "an injected failure");
+  CHECK_NOTHROW(lend(target, read_only));
+  CHECK_NOTHROW(failed.wait());
+  room.policy.evict_all();
+  CHECK(room.policy.stats().held_bytes == 0);
+}
+
+TEST_CASE("a source may use the policy while a loan waits for its buffer's room", "[spilling]") {
+  room_for room{1};
+  auto all = numbered_buffers(3, count, room.policy);
+  struct reads_buffer {
+    using element_type = int;
+    [[nodiscard]] static std::size_t size() { return count; }
+    void read(const strided_box& box, std::byte* first) const {
+      std::this_thread::sleep_for(stall::briefly);  // It gives the loan time to begin waiting.
+      const auto mapped = from.map(read_only);
+      std::memcpy(first, mapped.data(), box.row_bytes);
+    }
+    const ints& from;
+  };
+  const pending_copy load = copy_async(reads_buffer{all[2]}, all[0]);
+  GENERATE(true, false) ? add_to(room.rig, all[1], 1) : room.policy.evict_all();
+  check_same(contents(all[0]), counting(count, 200));
 }
 
 /// Its next download fails.

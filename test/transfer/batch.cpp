@@ -67,6 +67,9 @@ TEST_CASE("a batch that is refused moves nothing", "[batch]") {
     const auto loan = lend(container, read_write);
     CHECK_THROWS_AS(seam::copy(batch), coherence_error);
   }
+  copy_batch through_loan;
+  through_loan.add(counting(4, 20), lend(first, read_write));
+  CHECK_THROWS_AS(seam::copy(through_loan), coherence_error);
   CHECK(contents(first) == counting(4));
   seam::copy(batch);
   CHECK(contents(first) == counting(4, 10));

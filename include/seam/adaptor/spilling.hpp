@@ -32,11 +32,7 @@ class spilling : public basic_policy<detail::spilling_driver<B>> {
   /// Waits for the queue, writes back what has changed, and gives the upstream the memory of every
   /// buffer that nothing holds. Later loans bring the contents in again.
   /// @throws out_of_memory, error; no contents are lost.
-  void evict_all() const {
-    auto& store = this->driver().store();
-    const std::lock_guard lock{store.mutex};
-    store.free_frames(detail::max_bytes);
-  }
+  void evict_all() const { this->driver().store().free_all_frames(); }
 
   /// What is resident now, and what has moved so far.
   [[nodiscard]] spilling_stats stats() const {
@@ -50,7 +46,8 @@ class spilling : public basic_policy<detail::spilling_driver<B>> {
 };
 
 /// Starts to bring a spilled buffer in, as its next loan would. Returns false, and does nothing, if
-/// the buffers that are held leave no room. A buffer of any other policy is on the device already.
+/// the buffers that are held leave no room, or a copy of it is pending or has failed. A buffer of
+/// any other policy is on the device already.
 /// @throws unsupported during a capture; error
 template <class T, backend B>
 bool prefetch(const buffer<T, B>& wanted) {

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <iterator>
-#include <utility>
 
 #include <seam/shape/box_copy.hpp>
 #include <seam/transfer/copy.hpp>
@@ -26,21 +25,6 @@ route_info route_over_link([[maybe_unused]] const device_part<D>& device,
   } else {
     return {copy_route::host, "the policy has no staging engine, so its driver is given each run"};
   }
-}
-
-/// Calls `use(end)` with the end that has the bytes now. Unlike a copy, it meets no guard.
-template <transfer_end End, class Use>
-void with_end_at_rest(const End& end, Use use) {
-  if constexpr (may_move<End>) {
-    auto& target = *end.range.target;
-    if (auto* const moving =
-            end.range.lent ? nullptr : target.owner.driver.movable(target.memory)) {
-      return moving->with_contents(end.range.change(access_mode::read_only, {}), [&](auto&& bytes) {
-        with_end_at_rest(end_in_shape(std::forward<decltype(bytes)>(bytes), end.shape), use);
-      });
-    }
-  }
-  use(end);
 }
 
 template <transfer_end From, transfer_end To>

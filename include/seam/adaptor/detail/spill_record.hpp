@@ -33,7 +33,21 @@ struct spill_record : eviction_entry {
 
   [[nodiscard]] std::size_t frame_bytes() const noexcept { return frame ? frame->bytes.size() : 0; }
   [[nodiscard]] bool is_held() const noexcept { return guards != 0 || address_kept; }
-  [[nodiscard]] bool can_leave() const noexcept { return !is_held() && copies == 0; }
+
+  /// The state of the user's copies of it. Those may call seam, and their failures are for this
+  /// buffer's next use. So no move may follow one, and nobody waits for one under the store's lock.
+  [[nodiscard]] copies_state users_copies() {
+    if (copies != 0) return copies_state::pending;
+    if (!was_copied) return copies_state::over;
+    const copies_state on_device = in_frame == frame_state::current
+                                       ? state_of_copies(frame->bytes, read_write)
+                                       : copies_state::over;
+    const copies_state on_host =
+        host.memory ? state_of_copies(host.memory->bytes(), read_write) : copies_state::over;
+    if (on_device == copies_state::over && on_host == copies_state::over) was_copied = false;
+    return on_device == copies_state::over || on_host == copies_state::pending ? on_host
+                                                                               : on_device;
+  }
 
   /// Starts a fetch or a write-back. Ending its handle would wait, so the handle is kept.
   template <class From, class To>
@@ -65,6 +79,7 @@ struct spill_record : eviction_entry {
   source_site last_loan{};
   std::size_t guards = 0;     // Loans and maps.
   std::size_t copies = 0;     // Calls that are starting or making a copy of it just now.
+  bool was_copied = false;    // By the user, since `users_copies` last found all of that over.
   bool address_kept = false;  // By a graph, so it never leaves again.
 };
 

@@ -1,10 +1,13 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
+#include <chrono>
 #include <condition_variable>
 #include <cstddef>
 #include <mutex>
 #include <optional>
+#include <span>
 #include <string>
 #include <utility>
 #include <vector>
@@ -40,6 +43,7 @@ class spill_store {
     count(of, false);
     change();
     count(of, true);
+    if (!of.is_held()) order_.release(of);
   }
 
   /// Enters a new buffer. It gets a frame now if no other has to leave for that.
@@ -67,18 +71,23 @@ class spill_store {
     order_.remove(freed);
     count(freed, false);
     const std::size_t bytes = freed.frame_bytes();
+    ++frees_under_way_;
     lock.unlock();
     freed.drop_moves();
     if (freed.frame) forget_copies(freed.frame->bytes);  // They would keep it, beyond the budget.
     freed.frame.reset();
     lock.lock();
+    --frees_under_way_;
     totals.held_bytes -= bytes;
     changed.notify_all();
   }
 
+  /// Waits for another thread's call to end, or for a moment, in which a pending copy may.
+  void pause(lock_type& lock) { changed.wait_for(lock, std::chrono::microseconds{100}); }
+
   void touch(record& used) noexcept { order_.touch(used); }
 
-  /// Gives `wanted` a frame. False if that has to wait for another thread's copy or free.
+  /// Gives `wanted` a frame. False if that has to wait for a copy or a free.
   /// @throws out_of_memory if guards hold too much of the budget; the failure of a write-back.
   [[nodiscard]] bool find_frame(record& wanted) {
     const std::size_t bytes = wanted.request.bytes;
@@ -103,7 +112,7 @@ class spill_store {
       unmovable_bytes_ += bytes;
       fixed_bytes_ += bytes;
     };
-    while (!with_room(bytes, count_it)) changed.wait(lock);
+    while (!with_room(bytes, count_it)) pause(lock);
     resize_order();
   }
 
@@ -121,25 +130,30 @@ class spill_store {
   bool free_frames(std::size_t bytes) {
     std::vector<record*> victims;
     std::size_t found = 0;
-    order_.find([&](eviction_entry& entry) {
-      if (auto& each = static_cast<record&>(entry); each.can_leave()) {
+    search([&](record& each) {
+      if (each.users_copies() == copies_state::over) {
         victims.push_back(&each);
         found += each.frame_bytes();
       }
       return found >= bytes;
     });
     if (victims.empty()) return false;
-    for (record* const each : victims) start_write_back(*each);
-    for (record* const each : victims) follow_copies_of(*each);
-    upstream.finish();
+    write_back(victims, true);
     for (record* const each : victims) {
-      each->end_moves(true);
       spill_frame<B> left = detach(*each);
       totals.held_bytes -= left.bytes.size();
       if (is_checked) vacated_.add(std::move(left.bytes), each->last_loan);
     }
     vacated_.check();
     return true;
+  }
+
+  /// Frees the frames of all the buffers that are not held, once their copies are over. It takes
+  /// the lock itself.
+  void free_all_frames() {
+    lock_type lock{mutex};
+    while (is_waiting_for_copies()) pause(lock);
+    free_frames(max_bytes);
   }
 
   [[nodiscard]] spill_memory& host_memory_of(record& of) {
@@ -166,10 +180,32 @@ class spill_store {
     if (of.frame) change(unused_bytes_, of.frame_bytes() - of.request.bytes);
   }
 
+  /// Calls `accept(record)` for those that are not held, the next to leave first, until it is true.
+  template <class Accept>
+  void search(Accept accept) {
+    order_.search([](eviction_entry& each) { return static_cast<record&>(each).is_held(); },
+                  [&](eviction_entry& each) { return accept(static_cast<record&>(each)); });
+  }
+
+  /// Whether a buffer could leave but for a pending copy.
+  bool is_waiting_for_copies() {
+    bool found = false;
+    search([&](record& each) { return found = each.users_copies() == copies_state::pending; });
+    return found;
+  }
+
+  /// Whether trying again later may find more room.
+  bool may_get_room() {
+    bool found = frees_under_way_ != 0;
+    search(
+        [&](record& each) { return found = found || each.users_copies() != copies_state::failed; });
+    return found;
+  }
+
   /// Two frames for passing buffers let one be filled while a kernel uses the other.
   void resize_order() noexcept {
     const std::size_t room = totals.budget - fixed_bytes_;
-    order_.set_hot_room(room - 2 * std::min(largest_, room / 4));
+    order_.set_room(room, 2 * std::min(largest_, room / 4));
   }
 
   spill_frame<B> new_frame(const allocation_request& request) {
@@ -189,7 +225,10 @@ class spill_store {
     if (bytes > totals.budget - unmovable_bytes_) refuse(bytes);
     const std::size_t room = totals.budget - totals.held_bytes;
     if (bytes > room) free_frames(bytes - room);
-    if (bytes > totals.budget - totals.held_bytes) return false;
+    if (bytes > totals.budget - totals.held_bytes) {
+      if (may_get_room()) return false;
+      refuse(bytes);
+    }
     for (upstream_is_full_ = false;; upstream_is_full_ = true) {
       try {
         return allocate(), true;
@@ -199,14 +238,14 @@ class spill_store {
           continue;
         }
         if (free_frames(bytes)) continue;
-        if (totals.held_bytes == unmovable_bytes_) throw;
+        if (!may_get_room()) throw;
         return false;
       }
     }
   }
 
   /// One of the next few to leave, whose frame `wanted` can take over.
-  record* victim_with_frame_for(const record& wanted, bool hot) const {
+  record* victim_with_frame_for(const record& wanted, bool hot) {
     // A frame that is larger than its buffer takes room from other loans. So that is only for
     // passing buffers, whose sizes vary from one to the next, and only in a roomy budget.
     const std::size_t slack = !hot && largest_ <= totals.budget / 8 ? totals.budget / 8 : 0;
@@ -214,10 +253,9 @@ class spill_store {
     constexpr std::size_t most_candidates = 16;
     std::size_t candidates = 0;
     record* found = nullptr;
-    order_.find([&](eviction_entry& entry) {
-      auto& each = static_cast<record&>(entry);
-      if (!each.can_leave()) return false;
-      if (candidates != 0 && !order_.is_passing(each)) return true;
+    search([&](record& each) {
+      if (candidates != 0 && each.is_hot) return true;
+      if (each.users_copies() != copies_state::over) return false;
       // The last kernel may be using this one, so a fetch into it would not run beside that.
       const bool is_busy = candidates != 0 && order_.is_latest(each);
       const bool fits =
@@ -230,9 +268,25 @@ class spill_store {
   }
 
   spill_frame<B> take_frame(record& victim) {
-    start_write_back(victim);
-    follow_copies_of(victim);
+    write_back(std::array{&victim}, false);
     return detach(victim);
+  }
+
+  /// Leaves the frames ready for later work on the queue, or with `wait` for anything. If it
+  /// throws, they still have their contents, and no failure is left for the next try to meet.
+  void write_back(std::span<record* const> victims, bool wait) try {
+    for (record* const each : victims) start_write_back(*each);
+    for (record* const each : victims) follow_copies_of(*each);
+    if (!wait) return;
+    upstream.finish();
+    for (record* const each : victims) each->end_moves(true);
+  } catch (...) {
+    for (record* const each : victims) {
+      each->drop_moves();
+      if (each->in_frame == frame_state::arriving)
+        update(*each, [&] { each->in_frame = frame_state::empty; });
+    }
+    throw;
   }
 
   void start_write_back(record& of) {
@@ -269,21 +323,27 @@ class spill_store {
     return frame;
   }
 
-  [[noreturn]] void refuse(std::size_t bytes) const {
+  [[noreturn]] void refuse(std::size_t bytes) {
+    bool has_failed_copy = false;
+    search([&](record& each) {
+      has_failed_copy = has_failed_copy || each.users_copies() == copies_state::failed;
+      return false;
+    });
     constexpr std::size_t most_named = 8;
     std::string held;
     std::size_t named = 0;
-    order_.find([&](eviction_entry& entry) {
-      if (!static_cast<record&>(entry).is_held()) return false;
+    for (const auto* each = order_.first_held(); each != nullptr && named <= most_named;
+         each = each->links.next) {
       held +=
-          (named != 0 ? ", " : "") + (named != most_named ? std::to_string(entry.weight) : "...");
-      return named++ == most_named;
-    });
+          (named != 0 ? ", " : "") + (named != most_named ? std::to_string(each->weight) : "...");
+      ++named;
+    }
     std::string text = std::to_string(bytes) + " bytes do not fit in the budget of " +
                        std::to_string(totals.budget);
     if (named != 0)
       text += " beside buffers of " + held + " bytes that guards, graphs or pads hold";
     if (fixed_bytes_ != 0) text += ", and " + std::to_string(fixed_bytes_) + " bytes of containers";
+    if (has_failed_copy) text += ". A buffer whose copy has failed stays too, until that is thrown";
     throw out_of_memory{text + "; lend fewer or smaller buffers at once, or raise the budget"};
   }
 
@@ -292,7 +352,8 @@ class spill_store {
   std::size_t largest_ = 0;          // Of all the buffers so far.
   std::size_t unmovable_bytes_ = 0;  // Fixed memory, and the frames that are held.
   std::size_t fixed_bytes_ = 0;
-  std::size_t unused_bytes_ = 0;   // What frames have beyond their buffers' sizes.
+  std::size_t unused_bytes_ = 0;  // What frames have beyond their buffers' sizes.
+  std::size_t frees_under_way_ = 0;
   bool upstream_is_full_ = false;  // The last allocation had to be tried again.
 };
 

@@ -46,6 +46,10 @@ class spillable : private spill_record<B>, public std::enable_shared_from_this<s
 
   ~spillable() {
     store_->remove(*this);
+    // The user may free a source in memory next.
+    if (const auto* const source = host.source ? std::get_if<0>(&*host.source) : nullptr) {
+      forget_copies(*source);
+    }
     host.memory.reset();  // It is counted in the store, which may end with this.
   }
 
@@ -73,9 +77,11 @@ class spillable : private spill_record<B>, public std::enable_shared_from_this<s
     return made;
   }
 
-  /// False if guards hold too much of the budget.
+  /// False if guards hold too much of the budget, or the user's copies are in the way.
   bool prefetch() try {
     lock_type lock{store_->mutex};
+    if (in_frame != frame_state::current && this->users_copies() != copies_state::over)
+      return false;
     start_fetch({.mode = access_mode::read_only}, lock);
     return true;
   } catch (const out_of_memory&) {
@@ -146,8 +152,11 @@ class spillable : private spill_record<B>, public std::enable_shared_from_this<s
   /// Whether a map would not wait for a copy.
   [[nodiscard]] bool is_settled() {
     const lock_type lock{store_->mutex};
-    if (in_frame == frame_state::current) return !has_pending_copies(frame->bytes, read_write);
-    return !host.memory || !has_pending_copies(host.memory->bytes(), read_write);
+    if (in_frame == frame_state::current) {
+      return state_of_copies(frame->bytes, read_write) != copies_state::pending;
+    }
+    return !host.memory ||
+           state_of_copies(host.memory->bytes(), read_write) != copies_state::pending;
   }
 
  private:
@@ -184,6 +193,7 @@ class spillable : private spill_record<B>, public std::enable_shared_from_this<s
       if (on_device && range.mode != access_mode::read_only) of.host.now = on_host::outdated;
       in_own_memory = of.host.now != on_host::backed;
       ++of.copies;
+      of.was_copied = true;
     }
 
     use_in_progress(const use_in_progress&) = delete;
@@ -227,14 +237,27 @@ class spillable : private spill_record<B>, public std::enable_shared_from_this<s
     set_frame(frame_state::empty);
   }
 
+  /// Waits for the user's copies into its host memory, and throws their failure. Returns false if
+  /// there were any, because it has then released the lock.
+  bool meet_users_copies(lock_type& lock) {
+    if (!this->was_copied || !host.memory) return true;
+    const std::span<std::byte> own = host.memory->bytes();
+    if (state_of_copies(own, read_only) == copies_state::over) return true;
+    lock.unlock();
+    wait_for_copies(own, read_only);
+    lock.lock();
+    return false;
+  }
+
   /// Gives the buffer a frame that is current or arriving.
   void start_fetch(const handover& loan, lock_type& lock) {
-    for (;; store_->changed.wait(lock)) {
+    for (;; store_->pause(lock)) {
       if (awaiting_fetch_) continue;
       if (in_frame == frame_state::current) return store_->touch(*this);
       if (driver_traits<driver_of<B>>::capturing(store_->upstream.driver())) throw_not_resident();
       if (this->copies != 0) continue;
       if (in_frame == frame_state::arriving) return store_->touch(*this);
+      if (!meet_users_copies(lock)) continue;
       if (frame ? (store_->touch(*this), true) : store_->find_frame(*this)) break;
     }
     std::vector<byte_range> skipped = written_on_host_;

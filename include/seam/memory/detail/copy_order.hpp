@@ -59,6 +59,14 @@ class copy_order : public copy_schedule {
     return done;
   }
 
+  /// Whether `follow` would throw, as far as is known now.
+  [[nodiscard]] bool have_failed(const byte_use& use) noexcept {
+    bool failed = false;
+    const std::lock_guard lock{mutex_};
+    for_each_earlier(use, [&](const byte_use& other) { failed = failed || is_done(*other.job); });
+    return failed;
+  }
+
   /// Follows what `before` has found. Returns false if it gave up.
   /// @throws the failure of a copy that was to write those bytes, unless the user has been told.
   bool follow(const std::vector<earlier_copy>& copies, following how) {

@@ -170,10 +170,19 @@ void refuse_start(const End& end, access_mode mode, source_site where) {
   refuse_capture(end);
   refuse_if_lent(end, mode, where);
   if constexpr (is_on_device<End>) {
-    if (end.range.lent) return;
-    const block_lock lock{end.range.target->mutex};
-    work_before(*end.range.target,
-                {end.span().change(mode, where), side::device, claim_kind::host_copy});
+    auto& target = *end.range.target;
+    const block_lock lock{target.mutex};
+    if (!end.range.lent) {
+      work_before(target, {end.span().change(mode, where), side::device, claim_kind::host_copy});
+      return;
+    }
+    bool is_lent = false;
+    target.claims.for_each_conflict(
+        {end.span().change(access_mode::read_write, where), side::device}, true,
+        [&](const claim& held) { is_lent = is_lent || held.holder == side::device; });
+    if (!is_lent)
+      throw coherence_error{
+          "a copy of this batch goes through a loan that has ended; add the buffer instead"};
   }
 }
 

@@ -52,6 +52,21 @@ void with_present_end(End& end, [[maybe_unused]] access_mode mode,
   use(end);
 }
 
+/// Calls `use(end)` with the end that has the bytes now. Unlike a copy, it meets no guard.
+template <transfer_end End, class Use>
+void with_end_at_rest(const End& end, Use use) {
+  if constexpr (may_move<End>) {
+    auto& target = *end.range.target;
+    if (auto* const moving =
+            end.range.lent ? nullptr : target.owner.driver.movable(target.memory)) {
+      return moving->with_contents(end.range.change(access_mode::read_only, {}), [&](auto&& bytes) {
+        with_end_at_rest(end_in_shape(std::forward<decltype(bytes)>(bytes), end.shape), use);
+      });
+    }
+  }
+  use(end);
+}
+
 /// Tells the adaptors over a movable buffer of a copy with the host, which they will not see.
 template <transfer_end End, transfer_end Other>
 void count_redirected([[maybe_unused]] const End& end, const Other& /*other*/,

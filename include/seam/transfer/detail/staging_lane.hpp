@@ -213,7 +213,11 @@ class staging_lane : public lane_windows<Link> {
   bool poll(part& oldest, state_lock& lock) noexcept {
     part& end = *oldest.batch_end;
     bool reached = true;
-    attempt(oldest, end, lock, [&] { reached = Link::reached(end.sent); });
+    // If the poll fails, a wait tells whether the copy has too. Its source may be gone by now, so a
+    // copy that did arrive must not be given up.
+    attempt(oldest, end, lock, [&] {
+      if (failure_of([&] { reached = Link::reached(end.sent); })) Link::wait(end.sent);
+    });
     if (!reached) return false;
     for_each_part(oldest, end, [](part& each) { each.arrived = true; });
     advance();
