@@ -1,32 +1,16 @@
 // 1 GiB of pageable memory in, through a kernel and out again, on a GPU.
 #include <cstddef>
-#include <stdexcept>
-#include <string>
-#include <vector>
 
 #include <seam/opencl.hpp>
 
+#include "opencl/gpu_queue.hpp"
 #include "support/rows.hpp"
 #include "support/streaming.hpp"
 
 namespace streaming {
 
 using namespace seam::bench;
-
-void check(cl_int code) {
-  if (code != CL_SUCCESS) throw std::runtime_error{"OpenCL error " + std::to_string(code)};
-}
-
-cl::CommandQueue gpu_queue() {
-  std::vector<cl::Platform> platforms;
-  cl::Platform::get(&platforms);
-  for (const cl::Platform& platform : platforms) {
-    std::vector<cl::Device> devices;
-    platform.getDevices(CL_DEVICE_TYPE_GPU, &devices);
-    if (!devices.empty()) return {cl::Context{devices[0]}, devices[0]};
-  }
-  throw seam::unsupported{"the streaming rows need an OpenCL GPU"};
-}
+using namespace seam::bench::on_gpu;
 
 /// Each row has its own: NVIDIA's runtime refuses a kernel that has ever had freed SVM.
 class adder {

@@ -100,6 +100,13 @@ COMPARISONS = (
               (1,)),
     scattered("a cached file, read", "whole_file/seam_cached", LINK, (1,)),
     scattered("allocating pinned memory", "allocate_pinned/seam", ("baseline_malloc_host",), aim=6),
+    *(Comparison(f"spilling, {work}", f"spill_{work}/seam",
+                 tuple(f"spill_{work}/baseline_{way}" for way in ways), cores, aim,
+                 program="cuda_spilling", baseline_program="cuda_spilling")
+      for work, ways, cores, aim in (
+          ("nothing", ("pool",), (), 1 / 1.02), ("light", ("double_buffered",), (), 1.6),
+          ("heavy", ("resident",), (), 1 / 1.1), ("file", ("double_buffered",), (2,), 1.3),
+          ("writes", ("whole", "pieces"), (), 1.3), ("evict_all", ("copies",), (), 1 / 1.15))),
 )
 
 

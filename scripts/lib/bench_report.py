@@ -16,7 +16,7 @@ from bench_rows import SECONDS, Row, fastest, read
 
 NOTES = ("held_over_peak", "cpu_us", "bytes_moved_in_loop", "growth", "allowed", "p99_us",
          "busy_cores", "resident_growth", "gpu_growth", "messages", "upload_GB_per_s",
-         "swap_GB_per_s", "peak_bytes_a_block")
+         "swap_GB_per_s", "peak_bytes_a_block", "out_MiB", "host_MiB")
 
 
 def baselines_of(row: Row, rows: list[Row]) -> list[Row]:
@@ -44,6 +44,8 @@ def notes_of(row: Row, baselines: list[Row]) -> str:
     if row.counter("held_MiB") is not None:
         notes += [f"{each.method} holds {each.counter('held_MiB'):.0f} MiB"
                   for each in (row, *baselines)]
+    notes += [f"{each.method} fetches {each.counter('in_MiB'):.0f} MiB"
+              for each in (row, *baselines) if each.counter("in_MiB") is not None]
     if row.cores:
         notes.append(f"cores {row.cores}")
     if row.rate:
