@@ -38,7 +38,7 @@ std::uint64_t sum_of(const voxel* first, std::size_t count) {
 /// An output that only adds up what it is given.
 struct adder {
   using element_type = voxel;
-  static constexpr bool self_contained = true;
+  [[maybe_unused]] static constexpr bool self_contained = true;
 
   [[nodiscard]] std::size_t size() const { return count; }
   static void read(const strided_box& /*box*/, std::byte* /*first*/) {

@@ -64,7 +64,9 @@ TEST_CASE("the default cache suits the tiles, and does not grow with the volume"
     const read_only_store volume{{planes, 384, 384}};
     const chunked_array array{volume, {.cache_bytes = cache_bytes}};
     const auto tiles = tiling<3>{volume.array, {32, 128, 384}}.with_halo({2, 2, 0});
-    for_each_tile(host{}, std::tuple{tile_input{array, tiles}}, [](auto& /*tile*/) {});
+    pipeline_report report;
+    for_each_tile(host{}, tile_input{array, tiles}, [](auto& /*tile*/) {}, {.report = &report});
+    CHECK(report.chunks_decoded_again == array.stats().repeated_reads);
     return array.stats();
   };
   const chunk_statistics shallow = pass(128, 0);

@@ -105,7 +105,7 @@ class chunk_cache {
     lock_type lock{mutex_};
     closed_ = true;
     changed_.wait(lock, [&] { return std::ranges::all_of(by_age_, &cached_chunk::idle); });
-    while (!by_age_.empty()) drop(*chunk_pointer{by_age_.front()});
+    while (!by_age_.empty()) drop(*hold(*by_age_.front()));
     finished_.clear();
   }
 
@@ -229,6 +229,9 @@ class chunk_cache {
     return found != by_number_.end() ? found->second : nullptr;
   }
 
+  /// Keeps the record alive even if it is dropped.
+  static chunk_pointer hold(const cached_chunk& chunk) noexcept { return *chunk.place; }
+
   cached_chunk& use(cached_chunk& chunk) noexcept {
     ++chunk.users;
     by_age_.splice(by_age_.end(), by_age_, chunk.place);
@@ -268,7 +271,7 @@ class chunk_cache {
     if (oldest == by_age_.end()) {
       if (std::ranges::all_of(by_age_, &cached_chunk::idle)) refuse_full(wanted);
       changed_.wait(lock);
-    } else if (const chunk_pointer victim = *oldest; !victim->dirty) {
+    } else if (const chunk_pointer victim = hold(**oldest); !victim->dirty) {
       return drop(*victim);
     } else if (save(*victim, lock); victim->failure) {
       by_age_.splice(by_age_.end(), by_age_, victim->place);
@@ -312,7 +315,7 @@ class chunk_cache {
   void load(cached_chunk& chunk, lock_type& lock) {
     const std::exception_ptr failure = alone_with(chunk, lock, [&] { fill(chunk, lock); });
     if (!failure) return by_age_.splice(by_age_.end(), by_age_, chunk.place);
-    if (!chunk.dirty) drop(*chunk_pointer{*chunk.place});
+    if (!chunk.dirty) drop(*hold(chunk));
     std::rethrow_exception(failure);
   }
 
