@@ -2,6 +2,7 @@
 
 #include "cuda_rig.hpp"
 #include "pad_scenarios.hpp"
+#include "spilling_scenario.hpp"
 #include "waiters.hpp"
 
 namespace faults::on_cuda {
@@ -19,6 +20,12 @@ TEST_CASE("cuda_device survives every fault", "[cuda_device]") {
 TEST_CASE("staging through CUDA survives every fault", "[cuda_device]") {
   cuda_rig<seam::cuda_device> rig;
   sweep_staging("cuda_device", rig);
+}
+
+TEST_CASE("spilling over cuda_device survives every fault", "[spilling]") {
+  cuda_rig<seam::cuda_device> rig;
+  // Smaller buffers are never pinned.
+  sweep_spilling("spilling<cuda_device>", rig, (64U << 10U) / sizeof(int));
 }
 
 TEST_CASE("cuda_pinned survives every fault", "[cuda_pinned]") {

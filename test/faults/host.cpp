@@ -1,6 +1,7 @@
 #include <catch2/catch_test_macros.hpp>
 
 #include "pad_scenarios.hpp"
+#include "spilling_scenario.hpp"
 
 namespace faults::on_host {
 
@@ -18,6 +19,11 @@ TEST_CASE("host survives every fault") {
   sweep_core("host", plain);
   sweep_pad("host", plain);
   sweep("host: existing memory", plain, existing_memory<rig>);
+}
+
+TEST_CASE("spilling over host survives every fault", "[spilling]") {
+  rig plain;
+  sweep_spilling("spilling<host>", plain);
 }
 
 }  // namespace faults::on_host
