@@ -59,10 +59,13 @@ struct spill_record : eviction_entry {
 
   /// Lets go of the moves that are over, or with `wait` of all, and throws the first failure.
   void end_moves(bool wait = false) {
-    while (!moves.empty() && (wait || moves.front().ready())) {
-      const pending_copy oldest = std::move(moves.front());
-      moves.pop_front();
-      oldest.wait();
+    // A write-back that could not start is over, though the fetch before it may not be.
+    for (auto next = moves.begin(); next != moves.end();) {
+      const auto move = next++;
+      if (!wait && !move->ready()) continue;
+      const pending_copy over = std::move(*move);
+      moves.erase(move);
+      over.wait();
     }
   }
 
