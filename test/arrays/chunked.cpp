@@ -186,14 +186,92 @@ TEST_CASE("a store without read_chunk never loses a part of a chunk") {
   poke(array, {0, 0, 0}, 1);
   poke(array, {0, 0, 5}, 2);
   CHECK_THROWS_WITH(poke(array, {0, 0, 10}, 3), ContainsSubstring("raise cache_bytes"));
-  array.flush();
-  CHECK(elements_of(target.values, {extents, {0, 0, 4}, {1, 1, 3}}) == std::vector{0, 2, 0});
-  poke(array, {0, 0, 10}, 3);  // The first chunk leaves the cache.
-  poke(array, {0, 0, 1}, 4);
   CHECK_THROWS_WITH(array.flush(), ContainsSubstring("a part of chunk {0, 0, 0}"));
-  CHECK((target.values[0] == 1 && target.values[10] == 3));
+  CHECK(target.writes.empty());
+  copy(std::vector<int>(60, 5), array.slice(box<3>{extents, {1, 0, 0}, {3, 4, 5}}));
+  copy(std::vector<int>(15, 5), array.slice(box<3>{extents, {0, 1, 0}, {1, 3, 5}}));
+  copy(std::vector<int>(4, 5), array.slice(box<3>{extents, {0, 0, 1}, {1, 1, 4}}));
+  CHECK(elements_of(target.values, {extents, {0, 0, 0}, {1, 1, 2}}) == std::vector{1, 5});
+  CHECK_THROWS_WITH(array.invalidate(), ContainsSubstring("a part of chunk {0, 0, 1}"));
+  array.discard();
+  array.flush();
+  CHECK(target.values[5] == 9);
   copy(numbered(all.size()), array);
   CHECK(target.values == numbered(all.size()));
+}
+
+TEST_CASE("the destructor stores no incomplete chunk of a store without read_chunk") {
+  write_only_store target{extents, chunk};
+  const reported_errors reported;
+  poke(chunked_array{target}, {4, 8, 0}, -1);
+  CHECK_THAT(reported_errors::take(), ContainsSubstring("chunk {1, 2, 0} are lost"));
+  const auto interrupted = [&] {
+    const chunked_array array{target};
+    poke(array, {0, 0, 0}, -1);
+    throw std::range_error{"stop"};
+  };
+  CHECK_THROWS_AS(interrupted(), std::range_error);
+  CHECK(reported_errors::take().empty());
+  CHECK(target.writes.empty());
+}
+
+TEST_CASE("discard drops a write that keeps failing") {
+  store target{extents, chunk};
+  const chunked_array array{target};
+  fail_at(target, {0, 0, 0}, true);
+  poke(array, {0, 0, 0}, -1);
+  CHECK_THROWS_AS(array.flush(), error);
+  array.discard();
+  array.flush();
+  std::vector<int> all(array.size());
+  copy(array, all);
+  CHECK(all[0] == 0);
+}
+
+TEST_CASE("only the written elements go over those of the store") {
+  store target{extents, chunk};
+  const chunked_array array{target};
+  std::vector<int> all(array.size());
+  copy(array, all);
+  poke(array, {0, 0, 0}, 1);
+  array.flush();
+  poke(array, {0, 0, 1}, 2);
+  target.values[0] = target.values[2] = -1;
+  array.invalidate();
+  CHECK(elements_of(target.values, {extents, {0, 0, 0}, {1, 1, 3}}) == std::vector{-1, 2, -1});
+  CHECK(array.stats().repeated_reads == 0);
+}
+
+TEST_CASE("whole chunks are written once and never read, however small the cache") {
+  const auto check = [](auto&& target) {
+    const auto values = numbered(target.values.size());
+    const tiling<3> tiles{target.array, {4, 256, 256}};
+    const chunked_array array{target, {.cache_bytes = 1}};
+    copy(converted<int>(values), array);
+    CHECK(each_once(target.writes, 8));
+    target.writes.clear();
+    copy_async(converted<int>(values), array).wait();
+    CHECK(each_once(target.writes, 8));
+    target.writes.clear();
+    copy_tiles(host{}, {values, tiles}, {array, tiles});
+    CHECK(each_once(target.writes, 8));
+    CHECK((target.reads.empty() && target.values == values));
+  };
+  // A converted copy of this size arrives in several pieces.
+  check(store{{4, 250, 500}, {4, 128, 128}});
+  check(write_only_store{{4, 250, 500}, {4, 128, 128}});
+}
+
+TEST_CASE("a box or a converted array with other extents is refused") {
+  store target{extents, chunk};
+  const chunked_array array{target};
+  const coordinates<3> swapped{9, 10, 13};
+  const auto named = ContainsSubstring("extents are {10, 9, 13}");
+  CHECK_THROWS_WITH(array.slice(box<3>{swapped, {0, 0, 0}, {1, 1, 1}}), named);
+  const auto view = converted<int>(converted<double>(array));
+  CHECK_THROWS_WITH(tiled_array(view, tiling<3>{swapped, chunk}), named);
+  CHECK_THROWS_WITH(tiled_array(view, tiling<2>{{90, 13}, {1, 13}}), named);
+  CHECK_NOTHROW(tiled_array(view, tiling<3>{extents, chunk}));
 }
 
 TEST_CASE("a store's geometry is checked") {

@@ -146,6 +146,17 @@ TEST_CASE("a Fortran-order .npy serves boxes, blocks and tiles, in few reads") {
   }
 }
 
+TEST_CASE("a Fortran-order .npy refuses a wrong box, and speaks of no chunks when it shrinks") {
+  const temporary_folder folder;
+  folder.write("f.npy", awkward_npy({2, 3, 4}));
+  const auto array = open_npy<const int, 3>(folder.path("f.npy"));
+  CHECK_THROWS_WITH(array.slice(box<3>{{4, 3, 2}, {0, 0, 0}, {1, 1, 1}}),
+                    ContainsSubstring("extents are {2, 3, 4}"));
+  std::filesystem::resize_file(folder.path("f.npy"), 80);
+  std::vector<int> all(array.size());
+  CHECK_THROWS_WITH(copy(array, all), ContainsSubstring("f.npy") && !ContainsSubstring("chunk"));
+}
+
 TEST_CASE("a .npy header is read as Python would, and checked against the file") {
   const temporary_folder folder;
   const auto inspect = [&](const std::string& bytes) {

@@ -49,7 +49,11 @@ seam_refuses(tiles.cpp ""
   arrays_of_two_ranks        "need one rank"
   output_without_write       "box_source without write"
   source_of_other_element    "source has another element type"
-  function_of_other_element  "with its element type and rank")
+  function_of_other_element  "with its element type and rank"
+  copy_without_write_chunk   "chunk store without write_chunk"
+  tiles_without_write_chunk  "chunk store without write_chunk"
+  open_npy_of_rank_6         "rank goes up to 5"
+  create_npy_of_rank_6       "rank goes up to 5")
 
 seam_refuses(hooks.cpp ""
   hook_with_more_arguments   "finish has the name of a hook"

@@ -2,6 +2,7 @@
 #include <seam/seam.hpp>
 
 #include <cstddef>
+#include <span>
 #include <vector>
 
 namespace seam::test::misuse_of_tiles {
@@ -10,6 +11,14 @@ struct only_read {
   using element_type = float;
   [[nodiscard]] std::size_t size() const;
   void read(const strided_box& box, std::byte* first) const;
+};
+
+struct mistyped_store {
+  using element_type = float;
+  [[nodiscard]] coordinates<2> extents() const;
+  [[nodiscard]] coordinates<2> chunk_extents() const;
+  void read_chunk(const coordinates<2>& index, std::span<float> whole);
+  void write_chunk(const coordinates<2>& index, std::span<float> whole);
 };
 
 void misuse([[maybe_unused]] std::vector<float>& plain, [[maybe_unused]] only_read& source,
@@ -27,6 +36,17 @@ void misuse([[maybe_unused]] std::vector<float>& plain, [[maybe_unused]] only_re
   for_each_tile(host{}, tile_input<double, 2>{plain, tiles}, [](auto&) {});
 #elif CASE == 6
   for_each_tile(host{}, tile_input{plain, tiles}, [](tile<const double, 2, host>&) {});
+#elif CASE == 7
+  mistyped_store store;
+  copy(plain, chunked_array{store});
+#elif CASE == 8
+  mistyped_store store;
+  const chunked_array array{store};
+  for_each_tile(host{}, tile_output{array, tiles}, [](auto&) {});
+#elif CASE == 9
+  (void)open_npy<const float, 6>("a.npy");
+#elif CASE == 10
+  (void)create_npy<float>("a.npy", {1, 1, 1, 1, 1, 1});
 #endif
 }
 

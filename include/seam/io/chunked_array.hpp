@@ -54,8 +54,9 @@ concept chunk_store = requires(S& store) {
 
 /// The settings of a `chunked_array`.
 struct chunk_cache_options {
-  /// The most bytes of chunks that the cache holds, though it always has room for one. With 0, it
-  /// takes what its copies and tiles need to decode each chunk once, up to a quarter of the memory.
+  /// The most bytes of chunks that the cache holds, though it always has room for one, and for
+  /// those that the copies and pushes on their way are filling. With 0, it takes what its copies
+  /// and tiles need to decode each chunk once, up to a quarter of the memory.
   std::size_t cache_bytes = 0;
 };
 
@@ -78,7 +79,7 @@ class chunked_array {
       : extents_{store.extents()},
         chunk_{store.chunk_extents()},
         size_{detail::volume(extents_)},
-        state_{std::make_shared<detail::chunked_side>(
+        state_{std::make_shared<detail::chunked_side<>>(
             extents_, chunk_, sizeof(value_type), calls_of(store, detail::volume(chunk_)),
             options.cache_bytes,
             detail::object_bytes(std::addressof(store), 0, size_ * sizeof(value_type)))} {}
@@ -93,11 +94,13 @@ class chunked_array {
   chunked_array& operator=(chunked_array&&) = delete;
 
   /// Waits for its pending copies and tiles, and flushes. A failure goes to the error handler, so
-  /// call `flush()` first. The store is not called afterwards.
+  /// call `flush()` first. Without `read_chunk`, an incomplete chunk is dropped, and the handler is
+  /// told unless an exception is unwinding. The store is not called afterwards.
   ~chunked_array() {
     if (!owns_) return;
-    detail::copies().part_with(state_->where(), nullptr);
-    detail::wait_for_pads(state_->where(), access_mode::read_write);
+    wait_for_users();
+    const bool unwinding = std::uncaught_exceptions() > exceptions_;
+    detail::report_failure_of([&] { state_->cache().drop_incomplete(unwinding); });
     detail::report_failure_of([this] { state_->cache().flush(); });
     state_->cache().close();
   }
@@ -110,19 +113,23 @@ class chunked_array {
   [[nodiscard]] std::size_t size() const noexcept { return size_; }
 
   /// A box of the array. Its use throws once the array has ended.
-  /// @throws std::invalid_argument if the box's array has another size; std::out_of_range
+  /// @throws std::invalid_argument if the box's array has another size, or the same rank and other
+  /// extents; std::out_of_range
   template <std::size_t Rank>
   [[nodiscard]] array_box<element_type> slice(const box<Rank>& shape) const {
-    return detail::internals::make<array_box<element_type>>(detail::host_part{
-        detail::chunked_side::of(state_), detail::box_shape::of(shape, size_, sizeof(value_type))});
+    detail::check_box_extents(extents_, shape);
+    return detail::internals::make<array_box<element_type>>(
+        detail::host_part{detail::chunked_side<>::of(state_),
+                          detail::box_shape::of(shape, size_, sizeof(value_type))});
   }
 
   /// Waits for the pending copies and pushes, and writes every chunk that the store lacks. Without
-  /// `read_chunk`, the elements of such a chunk that were never written are zero.
+  /// `read_chunk`, a chunk that is written only in part fails.
   /// @throws error, which names the first chunk that failed. All the others are written, and the
   /// failed ones stay for the next call. It also throws the failure of a pending copy.
   void flush() const {
     const std::exception_ptr of_copy = detail::finish_writes(state_->where());
+    state_->cache().expect_no_copy();
     state_->cache().flush();
     if (of_copy) std::rethrow_exception(of_copy);
   }
@@ -134,6 +141,15 @@ class chunked_array {
     flush();
     const detail::announced_access all{state_->where(), access_mode::read_write};
     state_->cache().forget();
+  }
+
+  /// Waits for the pending copies and pushes, and then drops every write that the store lacks, and
+  /// the pads' tiles. The array can be used again, even after a `flush()` that kept failing.
+  void discard() const {
+    wait_for_users();
+    const detail::announced_access all{state_->where(), access_mode::read_write};
+    state_->cache().expect_no_copy();
+    state_->cache().discard();
   }
 
   /// The calls of the store so far, and the size of the cache.
@@ -149,6 +165,11 @@ class chunked_array {
 
  private:
   friend detail::internals;
+
+  void wait_for_users() const noexcept {
+    detail::copies().part_with(state_->where(), nullptr);
+    detail::wait_for_pads(state_->where(), access_mode::read_write);
+  }
 
   static detail::chunk_calls calls_of(Store& store, std::size_t count) {
     detail::chunk_calls calls{.alignment = alignof(value_type)};
@@ -168,14 +189,15 @@ class chunked_array {
   }
 
   [[nodiscard]] detail::host_part internal() const noexcept {
-    return {detail::chunked_side::of(state_), {size_, sizeof(value_type)}};
+    return {detail::chunked_side<>::of(state_), {size_, sizeof(value_type)}};
   }
 
   index_type extents_;
   index_type chunk_;
   std::size_t size_;
-  std::shared_ptr<detail::chunked_side> state_;
+  std::shared_ptr<detail::chunked_side<>> state_;
   bool owns_ = true;
+  int exceptions_ = std::uncaught_exceptions();
 };
 
 /// @cond INTERNAL

@@ -44,9 +44,16 @@ npy_info read_npy_header(const file_array<Byte>& file) {
 
 /// Whether the file's order of elements differs from the row-major one.
 inline bool is_transposed(const npy_info& info) noexcept {
-  return info.fortran_order && std::ranges::count(info.shape, 0U) == 0 &&
-         std::ranges::count_if(info.shape, [](std::size_t extent) { return extent > 1; }) > 1;
+  std::size_t long_axes = 0;
+  for (const std::size_t extent : info.shape) {
+    if (extent == 0) return false;
+    if (extent > 1) ++long_axes;
+  }
+  return info.fortran_order && long_axes > 1;
 }
+
+template <std::size_t Rank>
+concept npy_rank = Rank >= 1 && Rank <= max_rank;
 
 }  // namespace detail
 
@@ -101,9 +108,11 @@ class npy_array {
   [[nodiscard]] bool converts() const noexcept { return side_.transforms; }
 
   /// A box of the array.
-  /// @throws std::invalid_argument if the box's array has another size; std::out_of_range
+  /// @throws std::invalid_argument if the box's array has another size, or the same rank and other
+  /// extents; std::out_of_range
   template <std::size_t BoxRank>
   [[nodiscard]] array_box<T> slice(const box<BoxRank>& shape) const {
+    detail::check_box_extents(extents_, shape);
     return detail::internals::make<array_box<T>>(
         detail::host_part{side_, detail::box_shape::of(shape, size(), sizeof(T))});
   }
@@ -150,8 +159,8 @@ class npy_array {
   npy_array(file_type file, const coordinates<Rank>& extents)
       : file_{std::move(file)},
         extents_{extents},
-        side_{detail::joining_side::of(detail::lasting_end_of(file_).side)} {
-    joined_ = static_cast<detail::joining_side*>(side_.object);
+        side_{detail::joining_side<>::of(detail::lasting_end_of(file_).side)} {
+    joined_ = static_cast<detail::joining_side<>*>(side_.object);
   }
 
   npy_array(const file_type& whole, const npy_info& info) : file_{whole} {
@@ -207,9 +216,9 @@ class npy_array {
 
   file_type file_;
   coordinates<Rank> extents_;
-  std::size_t stored_ = sizeof(T);          // The bytes of an element in the file.
-  void* reordered_ = nullptr;               // The `fortran_side` in `side_`, if there is one.
-  detail::joining_side* joined_ = nullptr;  // The object of `side_`, in a created file.
+  std::size_t stored_ = sizeof(T);            // The bytes of an element in the file.
+  void* reordered_ = nullptr;                 // The `fortran_side` in `side_`, if there is one.
+  detail::joining_side<>* joined_ = nullptr;  // The object of `side_`, in a created file.
   detail::host_side side_;
 };
 
@@ -234,6 +243,7 @@ inline constexpr bool is_converted_view<npy_array<T, Rank>> = true;
 /// @throws error, with the file's dtype and shape, if those do not fit; and as `inspect_npy` does.
 /// @throws what `file_array` throws for the route.
 template <class T, std::size_t Rank>
+  requires detail::npy_rank<Rank>
 [[nodiscard]] npy_array<T, Rank> open_npy(const std::string& path,
                                           file_route route = file_route::cached) {
   const file_array<std::conditional_t<std::is_const_v<T>, const std::byte, std::byte>> whole{path,
@@ -266,6 +276,7 @@ template <class T, std::size_t Rank>
 
 /// The same for extents in braces, as in `create_npy<float>(path, {rows, columns})`.
 template <class T, std::size_t Rank>
+  requires detail::npy_rank<Rank>
 [[nodiscard]] npy_array<T, Rank> create_npy(const std::string& path,
                                             const size_arg (&extents)[Rank],
                                             const file_create_options& options = {}) {
@@ -273,5 +284,22 @@ template <class T, std::size_t Rank>
   for (std::size_t d = 0; d < Rank; ++d) all[d] = extents[d];
   return create_npy<T>(path, all, options);
 }
+
+/// @cond INTERNAL
+template <class T, std::size_t Rank>
+  requires(!detail::npy_rank<Rank>)
+npy_array<T, 1> open_npy(const std::string& path, file_route route = file_route::cached) {
+  static_assert(detail::npy_rank<Rank>, "seam: rank goes up to 5, and starts at 1");
+  return open_npy<T, 1>(path, route);
+}
+
+template <class T, std::size_t Rank>
+  requires(!detail::npy_rank<Rank>)
+npy_array<T, 1> create_npy(const std::string& path, const size_arg (&extents)[Rank],
+                           const file_create_options& options = {}) {
+  static_assert(detail::npy_rank<Rank>, "seam: rank goes up to 5, and starts at 1");
+  return create_npy<T>(path, {extents[0]}, options);
+}
+/// @endcond
 
 }  // namespace seam

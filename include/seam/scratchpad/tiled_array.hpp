@@ -65,8 +65,8 @@ class tiled_array {
         same_element,
         "seam: the source has another element type; name that one, or pass converted<T>(source)");
     static_assert(!same_element || std::is_const_v<T> || !std::is_const_v<found>,
-                  "seam: this source cannot be written; it is const, or a box_source without "
-                  "write(box, first)");
+                  "seam: this source cannot be written; it is const, a box_source without "
+                  "write(box, first), or a chunk store without write_chunk(index, span<const T>)");
     check_extents(source);
     if constexpr (!std::is_same_v<T, found> && !std::is_same_v<T, const found>) {
       // It was refused above, and anything here would only add errors.
@@ -130,11 +130,16 @@ class tiled_array {
   template <class Source>
   void check_extents([[maybe_unused]] Source& source) const {
     if constexpr (detail::source_rank<Source>() == Rank) {
-      if (source.extents() == tiles_.extents()) return;
-      throw std::invalid_argument{"the source's extents are " +
-                                  detail::to_string(source.extents()) + " but the tiling's are " +
-                                  detail::to_string(tiles_.extents()) + "; make them agree"};
+      if (source.extents() != tiles_.extents()) refuse_extents(detail::to_string(source.extents()));
+    } else if constexpr (requires { extents_of_view(source); }) {
+      const detail::known_extents& known = extents_of_view(source);
+      if (!known.allow(tiles_.extents())) refuse_extents(known.text());
     }
+  }
+
+  [[noreturn]] void refuse_extents(const std::string& of_source) const {
+    throw std::invalid_argument{"the source's extents are " + of_source + " but the tiling's are " +
+                                detail::to_string(tiles_.extents()) + "; make them agree"};
   }
 
   /// `stored` is the size of an element where it is stored, or 0 if they lie scattered.

@@ -47,6 +47,12 @@ converted_view<Element> make_converted(End&& end, Function function) {
   host_side side;
   std::size_t stored = 0;
   const std::size_t size = std::size(end);
+  known_extents extents;
+  if constexpr (requires { extents_of_view(end); }) {
+    extents = extents_of_view(end);
+  } else if constexpr (requires { known_extents{end.extents()}; }) {
+    extents = known_extents{end.extents()};
+  }
   if constexpr (host_end_of_copy<End> && converts_with<Function, from, to>) {
     (void)bytes_of<to>(size);
     auto owned = std::make_shared<const Function>(std::move(function));
@@ -57,7 +63,7 @@ converted_view<Element> make_converted(End&& end, Function function) {
     if (inner.shape.dense() && !inner.side.transforms) stored = sizeof(from);
     side = converting_side::of(inner, how, std::move(owned));
   }
-  return internals::make<converted_view<Element>>(std::move(side), size, stored);
+  return internals::make<converted_view<Element>>(std::move(side), size, stored, extents);
 }
 
 }  // namespace detail

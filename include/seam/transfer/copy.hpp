@@ -35,6 +35,7 @@ void copy(From&& from, To&& to, source_site where = source_site::here()) try {
   detail::refuse_mismatch(source, target);
   detail::refuse_if_lent(source, access_mode::read_only, where);
   detail::refuse_if_lent(target, access_mode::overwrite, where);
+  detail::announce_copy(target);
   detail::with_present_ends(source, target, where, [&](const auto& read, const auto& written) {
     detail::run_copy(read, written, where);
   });

@@ -14,6 +14,8 @@
 namespace seam::detail {
 
 /// A set of chunks' numbers, whose size does not depend on those that are not in it.
+/// It is a template so that only the programs that use it compile it.
+template <class = void>
 class chunk_set {
  public:
   [[nodiscard]] bool contains(std::size_t chunk) const noexcept {
@@ -39,6 +41,7 @@ struct cached_chunk {
   using storage = std::unique_ptr<std::byte, free_on_heap>;
 
   [[nodiscard]] bool complete() const noexcept { return written == inside; }
+  [[nodiscard]] bool unfinished() const noexcept { return dirty && !complete(); }
   [[nodiscard]] bool idle() const noexcept { return users == 0 && !busy; }
 
   std::size_t number = 0;
@@ -46,7 +49,7 @@ struct cached_chunk {
   storage bytes{nullptr, free_on_heap{1}};
   std::mutex marking;  // Guards `marks` among the users.
   byte_marks marks;
-  std::size_t written = 0;     // The number of marks.
+  std::size_t written = 0;     // The number of marks: the bytes written since it was last stored.
   std::size_t users = 0;       // Threads that copy to or from `bytes`. They wait for nothing.
   bool busy = false;           // One thread has it alone, for a call of the store.
   bool filled = false;         // The bytes that are not marked are valid too.

@@ -4,7 +4,6 @@
 #include <condition_variable>
 #include <cstddef>
 #include <cstring>
-#include <deque>
 #include <exception>
 #include <functional>
 #include <list>
@@ -29,13 +28,18 @@ struct chunk_calls {
   std::function<void(const axis_values& index, std::byte* whole)> read{};
   std::function<void(const axis_values& index, const std::byte* whole)> write{};
   std::size_t alignment = 1;
+  bool names_chunks = true;  ///< False if the user knows nothing of the chunks.
 };
 
 /// Reads and writes boxes of an array through a bounded number of its chunks, for many threads at
 /// once. The store is called, and bytes are copied, outside the lock.
+/// It is a template so that only the programs that use it compile it.
+template <class Unused = void>
 class chunk_cache {
  public:
-  chunk_cache(const chunk_grid& grid, chunk_calls calls) : grid_{grid}, calls_{std::move(calls)} {}
+  /// Writes that are on their way may take it beyond its limit, but not beyond `ceiling_bytes`.
+  chunk_cache(const chunk_grid& grid, chunk_calls calls, std::size_t ceiling_bytes)
+      : grid_{grid}, calls_{std::move(calls)}, ceiling_{ceiling_bytes / cost()} {}
 
   [[nodiscard]] const chunk_grid& grid() const noexcept { return grid_; }
 
@@ -50,6 +54,27 @@ class chunk_cache {
     const lock_type lock{mutex_};
     capacity_ = std::max(capacity_, chunks);
     changed_.notify_all();
+  }
+
+  /// Keeps room beyond the limit for the chunks that the pushes on their way have begun.
+  void expect_pushes(double chunks) {
+    const lock_type lock{mutex_};
+    const auto room = static_cast<std::size_t>(std::min(chunks, static_cast<double>(ceiling_)));
+    for_pushes_ = std::max(for_pushes_, room);
+  }
+
+  /// The same for the chunks that a copy may fill, until its bytes have been written.
+  void expect_copy(std::size_t bytes) {
+    if (bytes == 0) return;
+    const lock_type lock{mutex_};
+    awaited_bytes_ += bytes;
+    for_copies_ = std::min(for_copies_ + bytes / grid_.fewest_bytes_inside(), ceiling_);
+  }
+
+  /// No copy is on its way. One that failed has left bytes that will never come.
+  void expect_no_copy() {
+    const lock_type lock{mutex_};
+    awaited_bytes_ = for_copies_ = 0;
   }
 
   /// What an earlier pass has read is no repeat in this one.
@@ -74,6 +99,9 @@ class chunk_cache {
 
   void write(const strided_box& box, const std::byte* first) {
     in_batches(box, [&](std::vector<chunk_piece>& pieces) { write_pieces(pieces, first); });
+    const lock_type lock{mutex_};
+    awaited_bytes_ -= std::min(awaited_bytes_, box.rows * box.row_bytes);
+    if (awaited_bytes_ == 0) for_copies_ = 0;
   }
 
   /// Tries to write every chunk that the store lacks, and then throws the first failure.
@@ -93,11 +121,30 @@ class chunk_cache {
 
   /// Drops the chunks that the store has too.
   void forget() {
-    lock_type lock{mutex_};
-    for (const chunk_pointer& chunk : std::vector<chunk_pointer>{by_age_.begin(), by_age_.end()}) {
-      changed_.wait(lock, [&] { return chunk->idle(); });
-      if (chunk->bytes && !chunk->dirty) drop(*chunk);
-    }
+    drop_each([](const cached_chunk& chunk) { return !chunk.dirty; });
+  }
+
+  /// Drops the chunks that the store lacks.
+  void discard() {
+    drop_each([](const cached_chunk& chunk) { return chunk.dirty; });
+  }
+
+  /// Drops the chunks that cannot be stored, as they are incomplete and there is no `read_chunk`.
+  /// @throws error afterwards if there was one, unless `quietly`.
+  void drop_incomplete(bool quietly) {
+    if (calls_.read) return;
+    std::size_t count = 0;
+    std::size_t first = 0;
+    drop_each([&](const cached_chunk& chunk) {
+      if (!chunk.unfinished()) return false;
+      first = count++ == 0 ? chunk.number : std::min(first, chunk.number);
+      return true;
+    });
+    if (count == 0 || quietly) return;
+    throw error{"the writes to chunk " + grid_.name_of(first) +
+                (count > 1 ? " and " + std::to_string(count - 1) + " more" : "") +
+                " are lost: the array ended with only a part written, and the store has no "
+                "read_chunk; write whole chunks, add read_chunk, or call discard()"};
   }
 
   /// Drops all. Once it returns, the store is never called again.
@@ -117,6 +164,15 @@ class chunk_cache {
   static constexpr std::size_t batch = 64;
   /// A chunk that was written whole is seldom used again, so it stays only in a cache this empty.
   static constexpr std::size_t most_kept_bytes = std::size_t{16} << 20U;
+
+  template <class Which>
+  void drop_each(Which which) {
+    lock_type lock{mutex_};
+    for (const chunk_pointer& chunk : std::vector<chunk_pointer>{by_age_.begin(), by_age_.end()}) {
+      changed_.wait(lock, [&] { return chunk->idle(); });
+      if (chunk->bytes && which(*chunk)) drop(*chunk);
+    }
+  }
 
   template <class Move>
   void in_batches(const strided_box& box, Move move) const {
@@ -202,7 +258,7 @@ class chunk_cache {
 
   void write_piece(cached_chunk& chunk, const chunk_piece& piece, const std::byte* first,
                    lock_type& lock) {
-    use(chunk).dirty = true;
+    set_dirty(use(chunk), true);
     chunk.failure = nullptr;
     lock.unlock();
     grid_.for_each_row(piece, [&](std::size_t here, std::size_t there, std::size_t count) {
@@ -218,6 +274,16 @@ class chunk_cache {
     lock.lock();
     chunk.written += fresh;
     release(chunk);
+  }
+
+  void set_dirty(cached_chunk& chunk, bool dirty) noexcept {
+    if (chunk.dirty != dirty) dirty_count_ = dirty ? dirty_count_ + 1 : dirty_count_ - 1;
+    chunk.dirty = dirty;
+  }
+
+  /// How many dirty chunks do not count against the limit.
+  [[nodiscard]] std::size_t room_for_writes() const noexcept {
+    return std::min(for_pushes_ + for_copies_, ceiling_ - std::min(ceiling_, capacity_));
   }
 
   void refuse_if_closed() const {
@@ -246,7 +312,7 @@ class chunk_cache {
   cached_chunk* find_or_add(std::size_t number, lock_type& lock) {
     if (cached_chunk* const found = find(number)) return found;
     const auto chunk = std::make_shared<cached_chunk>();
-    if (by_age_.size() < capacity_) {
+    if (by_age_.size() < capacity_ + std::min(dirty_count_, room_for_writes())) {
       chunk->bytes = allocate();
     } else if (chunk->bytes = evict(number, lock); !chunk->bytes) {
       return nullptr;
@@ -265,8 +331,9 @@ class chunk_cache {
   /// if all are in use, it releases the lock for a while and returns nothing.
   cached_chunk::storage evict(std::size_t wanted, lock_type& lock) {
     // Without `read_chunk`, a chunk that is written in part could never be completed later.
+    const bool keeps_unfinished = !calls_.read || dirty_count_ <= room_for_writes();
     const auto oldest = std::ranges::find_if(by_age_, [&](const chunk_pointer& each) {
-      return each->idle() && (calls_.read || !each->dirty || each->filled || each->complete());
+      return each->idle() && !(keeps_unfinished && each->unfinished());
     });
     if (oldest == by_age_.end()) {
       if (std::ranges::all_of(by_age_, &cached_chunk::idle)) refuse_full(wanted);
@@ -282,14 +349,14 @@ class chunk_cache {
 
   [[noreturn]] void refuse_full(std::size_t wanted) const {
     throw error{"no room for chunk " + grid_.name_of(wanted) + ": all " +
-                std::to_string(capacity_) +
+                std::to_string(by_age_.size()) +
                 " chunks of the cache are written only in part, and the store has no read_chunk; "
                 "raise cache_bytes, write whole chunks, or add read_chunk"};
   }
 
   cached_chunk::storage drop(cached_chunk& chunk) noexcept {
     cached_chunk::storage bytes = std::move(chunk.bytes);
-    chunk.dirty = false;
+    set_dirty(chunk, false);
     by_number_.erase(chunk.number);
     by_age_.erase(chunk.place);
     changed_.notify_all();
@@ -322,7 +389,8 @@ class chunk_cache {
   /// Writes a chunk to the store. If that fails, the chunk stays dirty and holds the failure.
   void save(cached_chunk& chunk, lock_type& lock) {
     chunk.failure = alone_with(chunk, lock, [&] {
-      fill(chunk, lock);
+      // What was read earlier may be out of date, and must not go over the store's elements.
+      if (!chunk.filled || !chunk.complete()) fill(chunk, lock);
       const bool again = saved_.contains(chunk.number);
       outside_lock("write", chunk, lock,
                    [&] { calls_.write(grid_.index_of(chunk.number), chunk.bytes.get()); });
@@ -331,16 +399,18 @@ class chunk_cache {
       counts_.repeated_writes += again ? 1 : 0;
     });
     if (chunk.failure) return;
-    chunk.dirty = false;
-    if (!chunk.complete()) return;
+    const bool was_complete = chunk.complete();
+    set_dirty(chunk, false);
     chunk.marks.clear();
     chunk.written = 0;
-    if (by_age_.size() * cost() > most_kept_bytes) drop(chunk);
+    if (!calls_.read || by_age_.size() > capacity_ + dirty_count_ ||
+        (was_complete && by_age_.size() * cost() > most_kept_bytes)) {
+      drop(chunk);
+    }
   }
 
-  /// Makes the bytes that were not written valid: the store's, or else zeros.
+  /// Makes the bytes that were not written valid: the store's, or zeros beyond the array's edge.
   void fill(cached_chunk& chunk, lock_type& lock) {
-    if (chunk.filled) return;
     const std::size_t size = grid_.chunk_bytes();
     if (calls_.read && !chunk.complete()) {
       const cached_chunk::storage old = chunk.dirty ? allocate() : cached_chunk::storage{{}, {1}};
@@ -349,10 +419,12 @@ class chunk_cache {
         if (old) chunk.marks.fill_rest(chunk.bytes.get(), old.get(), size);
       });
       ++counts_.reads;
-      counts_.repeated_reads += loaded_.insert(chunk.number) ? 0 : 1;
-    } else if (!chunk.complete() && saved_.contains(chunk.number)) {
+      const bool first = loaded_.insert(chunk.number);
+      counts_.repeated_reads += first || chunk.filled ? 0 : 1;
+    } else if (!chunk.complete()) {
       throw error{"cannot write a part of chunk " + grid_.name_of(chunk.number) +
-                  ": the store has the rest and no read_chunk; write all of it, or add read_chunk"};
+                  ": the store has no read_chunk to supply the rest; write all of the chunk, add "
+                  "read_chunk, or drop the part with discard()"};
     } else if (chunk.written != size) {
       outside_lock("write", chunk, lock,
                    [&] { chunk.marks.fill_rest(chunk.bytes.get(), nullptr, size); });
@@ -367,6 +439,7 @@ class chunk_cache {
     const std::exception_ptr failure = failure_of(call);
     lock.lock();
     if (!failure) return;
+    if (!calls_.names_chunks) std::rethrow_exception(failure);
     const std::string text =
         std::string{"cannot "} + verb + " chunk " + grid_.name_of(chunk.number);
     try {
@@ -380,14 +453,19 @@ class chunk_cache {
 
   chunk_grid grid_;
   chunk_calls calls_;
+  std::size_t ceiling_;  // In chunks, as are the limit and the rooms below.
   mutable std::mutex mutex_;
   std::condition_variable changed_;
   std::size_t capacity_ = 1;
+  std::size_t for_pushes_ = 0;
+  std::size_t for_copies_ = 0;
+  std::size_t awaited_bytes_ = 0;  // What the copies on their way have yet to write.
+  std::size_t dirty_count_ = 0;
   std::list<chunk_pointer> by_age_;  // The one that was unused for longest comes first.
   std::unordered_map<std::size_t, cached_chunk*> by_number_;
-  std::deque<chunk_pointer> finished_;  // Complete chunks that wait for a thread to write them.
-  chunk_set loaded_;
-  chunk_set saved_;
+  std::list<chunk_pointer> finished_;  // Complete chunks that wait for a thread to write them.
+  chunk_set<Unused> loaded_;
+  chunk_set<Unused> saved_;
   chunk_statistics counts_;
   bool closed_ = false;
 };

@@ -109,6 +109,13 @@ class chunk_grid {
     return bytes;
   }
 
+  /// Those of the last chunk, which has the fewest. The array is not empty.
+  [[nodiscard]] std::size_t fewest_bytes_inside() const noexcept {
+    std::size_t bytes = 1;
+    for (std::size_t d = 0; d < max_rank; ++d) bytes *= (array_[d] - 1) % chunk_[d] + 1;
+    return bytes;
+  }
+
   /// Calls `visit(const chunk_piece&)` for pieces that cover a box of the dense array once.
   template <class Visit>
   void for_each_piece(const strided_box& box, Visit&& visit) const {

@@ -21,6 +21,8 @@ inline std::size_t largest_default_cache() {
 }
 
 /// Presents a store of chunks as a dense array, and sizes the cache between the two.
+/// It is a template so that only the programs that use it compile it.
+template <class Unused = void>
 class chunked_side final : public chunk_hook {
  public:
   /// A `cache_bytes` of 0 leaves the size to the passes that are made. `where` names the stored
@@ -29,9 +31,10 @@ class chunked_side final : public chunk_hook {
   chunked_side(const coordinates<Rank>& array, const coordinates<Rank>& chunk, std::size_t element,
                const chunk_calls& calls, std::size_t cache_bytes, const array_bytes& where)
       : rank_{Rank},
+        element_{element},
         array_{widened(array, 1)},
         chunk_{widened(chunk, 1)},
-        cache_{{array, chunk, element}, calls},
+        cache_{{array, chunk, element}, calls, largest_default_cache()},
         where_{where} {
     if (cache_bytes != 0) {
       cache_.allow(cache_bytes / cache_.grid().chunk_bytes());
@@ -53,7 +56,7 @@ class chunked_side final : public chunk_hook {
     return made;
   }
 
-  [[nodiscard]] chunk_cache& cache() noexcept { return cache_; }
+  [[nodiscard]] chunk_cache<Unused>& cache() noexcept { return cache_; }
   [[nodiscard]] const array_bytes& where() const noexcept { return where_; }
 
   [[nodiscard]] std::span<const std::size_t> extents() const noexcept override {
@@ -75,6 +78,7 @@ class chunked_side final : public chunk_hook {
     double sweep = 1;   // The products may not fit an integer.
     double margin = 0;  // What the next sweep adds before it comes back to such a chunk.
     auto in_flight = static_cast<double>(slot_count);
+    double touched = in_flight;  // The most chunks that the tiles on their way lie in.
     std::size_t shared = axes.size();
     for (std::size_t d = 0; d < axes.size(); ++d) {
       const tiled_axis& axis = axes[d];
@@ -83,6 +87,7 @@ class chunked_side final : public chunk_hook {
       const double of_block = spanned(d, axis, block);
       const double of_sweep = d > shared ? spanned(d, axis, axis.extent) : of_block;
       in_flight *= static_cast<double>(axis.tile) / static_cast<double>(chunk);
+      touched *= spanned(d, axis, std::min(axis.tile, axis.extent));
       const bool aligned = axis.halo == 0 && block % chunk == 0 && axis.origin % chunk == 0;
       if (d < shared && block < axis.extent && !aligned) {
         shared = d;
@@ -93,8 +98,13 @@ class chunked_side final : public chunk_hook {
       }
       sweep *= of_sweep;
     }
+    cache_.expect_pushes(touched);
     need(
         static_cast<std::size_t>(std::min(sweep + margin + in_flight, static_cast<double>(most_))));
+  }
+
+  void expect_copy(std::size_t elements) noexcept override {
+    cache_.expect_copy(elements * element_);
   }
 
  private:
@@ -127,9 +137,10 @@ class chunked_side final : public chunk_hook {
   }
 
   std::size_t rank_;
+  std::size_t element_;
   axis_values array_;
   axis_values chunk_;
-  chunk_cache cache_;
+  chunk_cache<Unused> cache_;
   array_bytes where_;
   std::size_t most_ = 0;     // The chunks that the cache may grow to, or 0 if the user gave a size.
   std::size_t in_hand_ = 0;  // One for each thread that may be decoding.

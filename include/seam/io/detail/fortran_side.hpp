@@ -40,10 +40,13 @@ class fortran_side final : array_watch {
         extents_{extents},
         element_{element},
         block_{block_for(extents, element)},
-        blocks_{
-            extents, block_,
-            element, {.read = [this](const axis_values& at, std::byte* to) { read_block(at, to); }},
-            0,       file_.all_bytes()} {
+        blocks_{extents,
+                block_,
+                element,
+                {.read = [this](const axis_values& at, std::byte* to) { read_block(at, to); },
+                 .names_chunks = false},
+                0,
+                file_.all_bytes()} {
     start_watching(blocks_.where(), true);
   }
 
@@ -121,7 +124,7 @@ class fortran_side final : array_watch {
   coordinates<Rank> extents_;
   std::size_t element_;
   coordinates<Rank> block_;
-  chunked_side blocks_;
+  chunked_side<> blocks_;
   std::atomic<bool> written_{false};
 };
 

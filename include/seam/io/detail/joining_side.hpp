@@ -22,6 +22,8 @@ namespace seam::detail {
 /// Each row of a narrow tile would be a system call, and a file's writers take turns. So such rows
 /// wait in a *window* of the file's bytes until their neighbours fill it. A window that has to go
 /// sooner is written run by run, so no byte is ever written that was not given.
+/// It is a template so that only the programs that use it compile it.
+template <class = void>
 class joining_side {
  public:
   static host_side of(const host_side& file) {
@@ -77,6 +79,7 @@ class joining_side {
     std::unique_ptr<std::byte[]> bytes{new std::byte[window_bytes]};
   };
   using window_list = std::list<window>;
+  using window_place = typename window_list::iterator;
 
   static std::size_t end_of(const strided_box& box) noexcept {
     return box.array_offset + (box.rows - 1) * box.array_pitch + box.row_bytes;
@@ -124,7 +127,7 @@ class joining_side {
     if (place->written == std::min(window_bytes, bytes_ - place->start)) retire(place);
   }
 
-  window_list::iterator add(std::size_t start) {
+  window_place add(std::size_t start) {
     if (by_age_.size() >= most_windows_) retire(by_age_.begin());
     if (spare_.empty()) spare_.emplace_back();
     const auto place = spare_.begin();
@@ -138,7 +141,7 @@ class joining_side {
   }
 
   /// If the write fails, the file knows that it is incomplete, so the window goes all the same.
-  void retire(window_list::iterator place) {
+  void retire(window_place place) {
     by_place_.erase(place->start);
     spare_.splice(spare_.begin(), by_age_, place);
     place->marks.for_each_run(true, window_bytes, [&](std::size_t first, std::size_t count) {
@@ -155,7 +158,7 @@ class joining_side {
   }
 
   /// The first one whose place meets these bytes.
-  window_list::iterator first_window(std::size_t begin, std::size_t end) noexcept {
+  window_place first_window(std::size_t begin, std::size_t end) noexcept {
     const auto found = by_place_.lower_bound(begin - begin % window_bytes);
     return found != by_place_.end() && found->first < end ? found->second : by_age_.end();
   }
@@ -170,7 +173,7 @@ class joining_side {
   std::mutex mutex_;
   window_list by_age_;
   window_list spare_;  // Their memory is kept, which spares the next ones their page faults.
-  std::map<std::size_t, window_list::iterator> by_place_;
+  std::map<std::size_t, window_place> by_place_;
   bool closed_ = false;
 };
 

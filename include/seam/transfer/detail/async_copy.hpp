@@ -244,6 +244,7 @@ pending_job start_job(From from, To to, source_site where) {
 /// The ends have passed `refuse_mismatch`.
 template <transfer_end From, transfer_end To>
 pending_job start_copy(From from, To to, source_site where) {
+  announce_copy(to);
   pending_job started;
   with_present_ends(from, to, where, [&](auto& source, auto& target) {
     started = start_job(std::move(source), std::move(target), where);

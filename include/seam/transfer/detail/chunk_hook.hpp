@@ -29,6 +29,8 @@ class chunk_hook {
   /// Called as a pad or a pipeline starts, perhaps more than once. At most `slot_count` tiles are
   /// on their way at once, and there is at least one tile.
   virtual void expect_tiles(std::span<const tiled_axis> axes, std::size_t slot_count) noexcept = 0;
+  /// Called as a copy starts that will write so many elements of a box.
+  virtual void expect_copy(std::size_t elements) noexcept = 0;
 
  protected:
   ~chunk_hook() = default;

@@ -149,7 +149,8 @@ bool check_operands(From& from, To& to) {
   using source_type = operand_element_t<From>;
   using target_type = operand_element_t<To>;
   static_assert(!std::is_const_v<target_type>,
-                "seam: cannot copy into const or read_only data, or a box_source without write");
+                "seam: cannot copy into const or read_only data, a box_source without write, "
+                "or a chunk store without write_chunk(index, span<const T>)");
   static_assert(std::is_same_v<const source_type, const target_type>,
                 "seam: both sides of a copy must have the same element type");
   static_assert(std::is_trivially_copyable_v<target_type>,

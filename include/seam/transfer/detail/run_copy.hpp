@@ -73,6 +73,16 @@ void refuse_mismatch(const From& from, const To& to) {
   }
 }
 
+/// Lets a target that is stored in chunks keep room for those that the copy fills piece by piece.
+template <transfer_end To>
+void announce_copy([[maybe_unused]] const To& to) noexcept {
+  if constexpr (!is_on_device<To>) {
+    if (to.side.chunks != nullptr && bytes_of_end(to).blocks == nullptr) {
+      to.side.chunks->expect_copy(to.shape.size());
+    }
+  }
+}
+
 /// @throws unsupported if the end's queue is being captured.
 template <transfer_end End>
 void refuse_capture([[maybe_unused]] const End& end) {
