@@ -79,7 +79,7 @@ class chunked_array {
       : extents_{store.extents()},
         chunk_{store.chunk_extents()},
         size_{detail::volume(extents_)},
-        state_{std::make_shared<detail::chunked_side<>>(
+        state_{std::make_shared<detail::chunked_side_for<rank>>(
             extents_, chunk_, sizeof(value_type), calls_of(store, detail::volume(chunk_)),
             options.cache_bytes,
             detail::object_bytes(std::addressof(store), 0, size_ * sizeof(value_type)))} {}
@@ -119,7 +119,7 @@ class chunked_array {
   [[nodiscard]] array_box<element_type> slice(const box<Rank>& shape) const {
     detail::check_box_extents(extents_, shape);
     return detail::internals::make<array_box<element_type>>(
-        detail::host_part{detail::chunked_side<>::of(state_),
+        detail::host_part{detail::chunked_side_for<rank>::of(state_),
                           detail::box_shape::of(shape, size_, sizeof(value_type))});
   }
 
@@ -189,13 +189,13 @@ class chunked_array {
   }
 
   [[nodiscard]] detail::host_part internal() const noexcept {
-    return {detail::chunked_side<>::of(state_), {size_, sizeof(value_type)}};
+    return {detail::chunked_side_for<rank>::of(state_), {size_, sizeof(value_type)}};
   }
 
   index_type extents_;
   index_type chunk_;
   std::size_t size_;
-  std::shared_ptr<detail::chunked_side<>> state_;
+  std::shared_ptr<detail::chunked_side_for<rank>> state_;
   bool owns_ = true;
   int exceptions_ = std::uncaught_exceptions();
 };

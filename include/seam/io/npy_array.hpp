@@ -159,8 +159,8 @@ class npy_array {
   npy_array(file_type file, const coordinates<Rank>& extents)
       : file_{std::move(file)},
         extents_{extents},
-        side_{detail::joining_side<>::of(detail::lasting_end_of(file_).side)} {
-    joined_ = static_cast<detail::joining_side<>*>(side_.object);
+        side_{detail::joining_side_for<Rank>::of(detail::lasting_end_of(file_).side)} {
+    joined_ = static_cast<detail::joining_side_for<Rank>*>(side_.object);
   }
 
   npy_array(const file_type& whole, const npy_info& info) : file_{whole} {
@@ -216,9 +216,9 @@ class npy_array {
 
   file_type file_;
   coordinates<Rank> extents_;
-  std::size_t stored_ = sizeof(T);            // The bytes of an element in the file.
-  void* reordered_ = nullptr;                 // The `fortran_side` in `side_`, if there is one.
-  detail::joining_side<>* joined_ = nullptr;  // The object of `side_`, in a created file.
+  std::size_t stored_ = sizeof(T);  // The bytes of an element in the file.
+  void* reordered_ = nullptr;       // The `fortran_side` in `side_`, if there is one.
+  detail::joining_side_for<Rank>* joined_ = nullptr;  // The object of `side_`, in a created file.
   detail::host_side side_;
 };
 

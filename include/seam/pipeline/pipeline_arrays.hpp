@@ -58,9 +58,9 @@ struct tile_input : detail::stepped_array<const T, Rank> {
 /// map as `tile_input` does, but no two steps may have one tile.
 template <class T, std::size_t Rank>
 struct tile_output : detail::stepped_array<T, Rank> {
-  static_assert(
-      !std::is_const_v<T>,
-      "seam: a tile_output cannot be const data, or a box_source without write(box, first)");
+  static_assert(!std::is_const_v<T>,
+                "seam: a tile_output cannot be const data, a box_source without write(box, first), "
+                "or a chunk store without write_chunk(index, span<const T>)");
   using detail::stepped_array<T, Rank>::stepped_array;
   static constexpr access_mode mode = access_mode::overwrite;  ///< What happens to its tiles.
 };
@@ -69,9 +69,9 @@ struct tile_output : detail::stepped_array<T, Rank> {
 /// It takes a map as `tile_output` does.
 template <class T, std::size_t Rank>
 struct tile_update : detail::stepped_array<T, Rank> {
-  static_assert(
-      !std::is_const_v<T>,
-      "seam: a tile_update cannot be const data, or a box_source without write(box, first)");
+  static_assert(!std::is_const_v<T>,
+                "seam: a tile_update cannot be const data, a box_source without write(box, first), "
+                "or a chunk store without write_chunk(index, span<const T>)");
   using detail::stepped_array<T, Rank>::stepped_array;
   static constexpr access_mode mode = access_mode::read_write;  ///< What happens to its tiles.
 };

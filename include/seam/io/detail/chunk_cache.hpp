@@ -34,7 +34,7 @@ struct chunk_calls {
 /// Reads and writes boxes of an array through a bounded number of its chunks, for many threads at
 /// once. The store is called, and bytes are copied, outside the lock.
 /// It is a template so that only the programs that use it compile it.
-template <class Unused = void>
+template <class = void>
 class chunk_cache {
  public:
   /// Writes that are on their way may take it beyond its limit, but not beyond `ceiling_bytes`.
@@ -158,6 +158,7 @@ class chunk_cache {
 
  private:
   using lock_type = std::unique_lock<std::mutex>;
+  using cached_chunk = cached_chunk_of<chunk_cache>;
   using chunk_pointer = std::shared_ptr<cached_chunk>;
 
   static constexpr std::size_t record_bytes = 256;
@@ -329,7 +330,7 @@ class chunk_cache {
 
   /// Takes the memory of the chunk that was unused for longest. If that must be written first, or
   /// if all are in use, it releases the lock for a while and returns nothing.
-  cached_chunk::storage evict(std::size_t wanted, lock_type& lock) {
+  chunk_storage evict(std::size_t wanted, lock_type& lock) {
     // Without `read_chunk`, a chunk that is written in part could never be completed later.
     const bool keeps_unfinished = !calls_.read || dirty_count_ <= room_for_writes();
     const auto oldest = std::ranges::find_if(by_age_, [&](const chunk_pointer& each) {
@@ -354,8 +355,8 @@ class chunk_cache {
                 "raise cache_bytes, write whole chunks, or add read_chunk"};
   }
 
-  cached_chunk::storage drop(cached_chunk& chunk) noexcept {
-    cached_chunk::storage bytes = std::move(chunk.bytes);
+  chunk_storage drop(cached_chunk& chunk) noexcept {
+    chunk_storage bytes = std::move(chunk.bytes);
     set_dirty(chunk, false);
     by_number_.erase(chunk.number);
     by_age_.erase(chunk.place);
@@ -363,7 +364,7 @@ class chunk_cache {
     return bytes;
   }
 
-  [[nodiscard]] cached_chunk::storage allocate() const {
+  [[nodiscard]] chunk_storage allocate() const {
     const std::size_t alignment = std::max<std::size_t>(calls_.alignment, 64);
     return {allocate_on_heap(grid_.chunk_bytes(), alignment), free_on_heap{alignment}};
   }
@@ -413,7 +414,7 @@ class chunk_cache {
   void fill(cached_chunk& chunk, lock_type& lock) {
     const std::size_t size = grid_.chunk_bytes();
     if (calls_.read && !chunk.complete()) {
-      const cached_chunk::storage old = chunk.dirty ? allocate() : cached_chunk::storage{{}, {1}};
+      const chunk_storage old = chunk.dirty ? allocate() : chunk_storage{{}, {1}};
       outside_lock("read", chunk, lock, [&] {
         calls_.read(grid_.index_of(chunk.number), old ? old.get() : chunk.bytes.get());
         if (old) chunk.marks.fill_rest(chunk.bytes.get(), old.get(), size);
@@ -464,8 +465,8 @@ class chunk_cache {
   std::list<chunk_pointer> by_age_;  // The one that was unused for longest comes first.
   std::unordered_map<std::size_t, cached_chunk*> by_number_;
   std::list<chunk_pointer> finished_;  // Complete chunks that wait for a thread to write them.
-  chunk_set<Unused> loaded_;
-  chunk_set<Unused> saved_;
+  chunk_set<chunk_cache> loaded_;
+  chunk_set<chunk_cache> saved_;
   chunk_statistics counts_;
   bool closed_ = false;
 };

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <memory>
 #include <span>
+#include <type_traits>
 #include <utility>
 
 #include <seam/io/detail/chunk_cache.hpp>
@@ -145,5 +146,9 @@ class chunked_side final : public chunk_hook {
   std::size_t most_ = 0;     // The chunks that the cache may grow to, or 0 if the user gave a size.
   std::size_t in_hand_ = 0;  // One for each thread that may be decoding.
 };
+
+/// The same class for every rank, under a name that a template compiles only when it is used.
+template <std::size_t Rank>
+using chunked_side_for = chunked_side<std::enable_if_t<Rank != 0>>;
 
 }  // namespace seam::detail

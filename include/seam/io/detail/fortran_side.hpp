@@ -124,7 +124,7 @@ class fortran_side final : array_watch {
   coordinates<Rank> extents_;
   std::size_t element_;
   coordinates<Rank> block_;
-  chunked_side<> blocks_;
+  chunked_side_for<Rank> blocks_;
   std::atomic<bool> written_{false};
 };
 

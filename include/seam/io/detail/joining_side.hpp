@@ -8,6 +8,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <type_traits>
 #include <utility>
 
 #include <seam/io/detail/byte_marks.hpp>
@@ -176,5 +177,9 @@ class joining_side {
   std::map<std::size_t, window_place> by_place_;
   bool closed_ = false;
 };
+
+/// The same class for every rank, under a name that a template compiles only when it is used.
+template <std::size_t Rank>
+using joining_side_for = joining_side<std::enable_if_t<Rank != 0>>;
 
 }  // namespace seam::detail
