@@ -2,7 +2,6 @@
 
 #include <cstddef>
 #include <mutex>
-#include <ranges>
 #include <span>
 #include <type_traits>
 #include <utility>
