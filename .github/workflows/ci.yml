@@ -9,7 +9,7 @@ jobs:
   ci:
     runs-on: ubuntu-24.04
     container: debian:12
-    timeout-minutes: 45
+    timeout-minutes: 90
     steps:
       - uses: actions/checkout@v4
       - run: .ci/run
@@ -17,11 +17,11 @@ jobs:
   full-check:
     runs-on: ubuntu-24.04
     container: debian:12
-    timeout-minutes: 45
+    timeout-minutes: 90
     strategy:
       fail-fast: false
       matrix:
-        stages: [test benchmarks, asan, tsan, compilers optimised clhpp fuzz conan]
+        stages: [test benchmarks, asan, tsan, toolchains plugins compilers optimised clhpp fuzz conan]
     steps:
       - uses: actions/checkout@v4
       - if: contains(matrix.stages, 'conan')

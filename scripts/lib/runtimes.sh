@@ -1,6 +1,7 @@
 # shellcheck shell=bash
 # The stages of scripts/full-check that run the code: plainly, sanitized, or on another runtime.
 
+check_quick() { scripts/test; }
 check_test() { scripts/test --all; }
 
 sanitized() {
