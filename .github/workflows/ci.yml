@@ -21,7 +21,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        stages: [test benchmarks, asan, tsan, toolchains plugins compilers optimised clhpp fuzz conan]
+        stages: [test benchmarks, asan, tsan, toolchains packages plugins compilers optimised clhpp fuzz conan]
     steps:
       - uses: actions/checkout@v4
       - if: contains(matrix.stages, 'conan')

@@ -79,18 +79,13 @@ check_tidy() {
     '^(?!.*/_deps/).*\.(cpp|cxx)$' 2>&1 | sed -uE '/^([0-9]+ warnings? generated\.)?$/d'
 }
 
-# g++ starts from nothing, and so finds a missing standard header. clang reads the same standard
-# library, and gets it precompiled, which takes three quarters off its time.
+# Nothing is precompiled, so a missing standard header is found.
 check_headers() {
-  local header compiler standard=build/$preset/standard
-  configure clang-19
-  grep -rhoE '^#include <[a-z_]+>' include | sort -u > "$standard.hpp"
-  clang++-19 -std=c++20 -fpch-instantiate-templates "$standard.hpp" -o "$standard.pch"
+  local header
+  configure
   for header in $(usable_headers); do
-    for compiler in g++ "clang++-19 -include-pch $standard.pch"; do
-      echo "echo '#include <${header#include/}>' | $compiler -std=c++20 ${warnings[*]} -Iinclude" \
-        "@build/$preset/sdk/$(api_of "$header") -fsyntax-only -x c++ -"
-    done
+    echo "echo '#include <${header#include/}>' | g++ -std=c++20 ${warnings[*]} -Iinclude" \
+      "@build/$preset/sdk/$(api_of "$header") -fsyntax-only -x c++ -"
   done | in_parallel
 }
 
