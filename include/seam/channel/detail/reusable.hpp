@@ -6,6 +6,7 @@
 #include <map>
 #include <mutex>
 #include <string>
+#include <type_traits>
 #include <utility>
 
 #include <seam/channel/detail/release_hold.hpp>
@@ -68,6 +69,9 @@ class reusable {
   [[nodiscard]] const Memory& get() const noexcept { return memory_; }
 
  private:
+  // hipcc 5.2 crashes unless it meets this pair's assignment before it meets the map's nodes.
+  static_assert(!std::is_copy_assignable_v<std::pair<const std::size_t, Memory>>);
+
   struct shelf : held_shelf {
     Key key;
     std::multimap<std::size_t, Memory> spares{};  // By size.

@@ -7,6 +7,8 @@
 #include <memory>
 #include <mutex>
 #include <thread>
+#include <type_traits>
+#include <utility>
 #include <vector>
 
 #include <seam/memory/error.hpp>
@@ -90,6 +92,8 @@ class recording_list {
       return thread == std::this_thread::get_id();
     }
   };
+  // hipcc 5.2 crashes unless it meets this pair's assignment before it meets the map's nodes.
+  static_assert(!std::is_copy_assignable_v<std::pair<const std::uint64_t, entry>>);
 
   template <class Accept>
   std::shared_ptr<recording> find_open(Accept accept) const {

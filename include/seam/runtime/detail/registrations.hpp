@@ -8,6 +8,7 @@
 #include <mutex>
 #include <optional>
 #include <span>
+#include <type_traits>
 
 #include <seam/channel/detail/release_hold.hpp>
 #include <seam/memory/error.hpp>
@@ -35,6 +36,9 @@ struct registrations {
   std::recursive_mutex mutex;
   by_start all;
 };
+
+// hipcc 5.2 crashes unless it meets this pair's assignment before it meets the map's nodes.
+static_assert(!std::is_copy_assignable_v<registrations::by_start::value_type>);
 
 /// One use of a registration. Make it under the lock.
 class registration_use {
