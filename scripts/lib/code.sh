@@ -69,12 +69,11 @@ check_lint() {
 }
 
 # Over the merged sources: parsing the standard library and Catch2 is most of the cost of each.
-# The precompiled headers are taken out of the commands: they may be g++'s, or not built yet.
 check_tidy() {
   configure clang-tidy-19 python3 libbenchmark-dev
   mkdir -p "build/$preset/tidy"
-  sed -E 's/ (-Xclang )?-include(-pch)? (-Xclang )?(\\"[^"]*|[^ ]*)cmake_pch\.hxx[^ ]*//g' \
-    "build/$preset/compile_commands.json" > "build/$preset/tidy/compile_commands.json"
+  python3 scripts/lib/tidy_commands.py "build/$preset/compile_commands.json" \
+    > "build/$preset/tidy/compile_commands.json"
   run-clang-tidy-19 -p "build/$preset/tidy" -j "$jobs" -quiet -checks=-bugprone-suspicious-include \
     '^(?!.*/_deps/).*\.(cpp|cxx)$' 2>&1 | sed -uE '/^([0-9]+ warnings? generated\.)?$/d'
 }
