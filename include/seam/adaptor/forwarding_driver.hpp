@@ -30,6 +30,10 @@ struct same_memory {
 /// An adaptor with a `Memory` of its own also defines `allocate` and `deallocate`. Then
 /// `Locate::of(memory)` gives the upstream's memory behind it, and `Locate::offset(memory)` the
 /// place in that where the adaptor's starts. Only pointer drivers can have a place other than 0.
+///
+/// The engines of the upstream serve the adaptor too. They, and copies between policies, use the
+/// upstream's memory without calling `write`, `read` or `copy`. To watch a policy, define the hooks
+/// `lent`, `engine_copies` and `notify`, and call the base's from each.
 template <backend B, class Memory = typename B::driver_type::memory,
           class Locate = detail::same_memory>
 class forwarding_driver {

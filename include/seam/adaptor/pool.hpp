@@ -64,7 +64,8 @@ class pool : public basic_policy<detail::pool_driver<B>> {
     }
   }
 
-  /// Gives upstream all the memory that no block and no pending work needs. Returns its size.
+  /// Gives upstream all the memory that no block and no pending work needs. Returns its size. It
+  /// does not reach the blocks that an adaptor over the pool has set aside.
   /// @throws error if the driver cannot say which work is over.
   std::size_t trim() const {
     this->driver().relieve(false);

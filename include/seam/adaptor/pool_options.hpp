@@ -14,7 +14,7 @@ struct pool_options {
   std::size_t slab_bytes = std::size_t{4} << 20U;
   /// Gives each block an upstream allocation of exactly its size, so that a tool such as
   /// compute-sanitizer sees an overrun. `SEAM_POOL_EXACT=1` in the environment sets it for all
-  /// pools.
+  /// pools. The pool then reuses a block only for that size, and `info().mode` says so.
   bool exact = false;
 };
 

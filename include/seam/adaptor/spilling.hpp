@@ -29,7 +29,8 @@ class spilling : public basic_policy<detail::spilling_driver<B>> {
   [[nodiscard]] const B& upstream() const noexcept { return this->driver().upstream(); }
 
   /// Waits for the queue, writes back what has changed, and gives the upstream the memory of every
-  /// buffer that nothing holds. Later loans bring the contents in again.
+  /// buffer that nothing holds. Later loans bring the contents in again. A `pool` under this policy
+  /// keeps that memory until its `trim()`, and needs a `limit` of its own.
   /// @throws out_of_memory, error; no contents are lost.
   void evict_all() const { this->driver().store().free_all_frames(); }
 
@@ -93,9 +94,13 @@ struct backed_by_t {
 }  // namespace detail
 
 /// Chooses the constructor of `buffer` whose contents start as those of a file or of a host range.
-/// Under `spilling` the source is read whenever the buffer is brought in, until the buffer is
-/// written, and is never changed. It must stay alive and unchanged for as long as the buffer. Any
-/// other policy copies it at once.
+///
+/// Under `spilling` the source is read whenever the buffer is brought in, and the buffer has no
+/// host memory of its own until it is written. The source is never changed. A range must outlive
+/// the buffer and its guards, a file must not be closed, and neither may change meanwhile.
+///
+/// Any other policy copies the source at once. So does `spilling` under an adaptor that lengthens
+/// the allocation, such as `checked` or `pool`.
 inline constexpr detail::backed_by_t backed_by{};
 
 }  // namespace seam

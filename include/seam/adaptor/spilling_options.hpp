@@ -8,10 +8,13 @@ namespace seam {
 /// The settings of `spilling`.
 struct spilling_options {
   /// The most bytes that it holds of the upstream. By default it is seven eighths of the memory
-  /// that is free on the device now, and has no limit where the driver cannot tell that.
+  /// that is free on the device now, or on OpenCL of all its memory. On `host`, and on a driver
+  /// without `free_memory()`, the default is no limit. If the upstream refuses memory within the
+  /// budget, more buffers leave.
   std::optional<std::size_t> budget{};
   /// The most host memory that it pins for spilled contents; the rest is pageable. By default it is
-  /// a quarter of what the machine and the process's control groups allow.
+  /// a quarter of what the machine and the process's control groups allow. Only CUDA and HIP gain
+  /// by pinning, and buffers under 64 KiB are never pinned.
   std::optional<std::size_t> pinned_limit{};
 };
 

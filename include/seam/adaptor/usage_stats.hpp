@@ -13,6 +13,10 @@ namespace seam {
 ///
 /// Bytes count as moved when their contents change sides, by a guard, a `copy` or an engine. A
 /// discrete device copies them then; where host and device share the memory, nothing travels.
+///
+/// A container on `cl_buffer` or coarse `cl_svm` changes sides whole, whatever the range and the
+/// access of its loan, and is counted so. Guards of no elements are not counted. The time spent
+/// waiting is that in maps, in the ends of loans, in copies to and from the host and in `finish`.
 struct usage_stats {
   std::size_t allocations = 0;      ///< Made so far. Memory that is only adopted does not count.
   std::size_t deallocations = 0;    ///< Made so far.

@@ -34,6 +34,17 @@ concept channel_backend =
 /// there to answer, and `error` if it faulted; the replies that it sent before are delivered first.
 /// Requests that the kernel never took are counted in that `channel_error`. If none is thrown, the
 /// error handler is given one when the channel and its kernel have both ended.
+///
+/// A message is any trivially copyable type of up to 1 GiB. A reply is returned by value, so it
+/// must fit on the thread's stack.
+///
+/// The host asks the driver about the kernel only while a call finds no reply or no room, and then
+/// every millisecond. So a send that finds room may succeed though the kernel has returned or
+/// faulted. A channel serves one kernel: to go on after that has ended, open another.
+///
+/// On `cuda_gdr`, pass a channel to another thread under a mutex, or by starting or joining that
+/// thread. A release store alone is not enough, because `receive` leaves a write-combined store
+/// unfenced, which could then arrive after the next thread's.
 template <detail::channel_message Request, detail::channel_message Reply, backend B>
 class channel {
   static_assert(channel_backend<B>,

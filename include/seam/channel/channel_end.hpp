@@ -190,7 +190,8 @@ class channel_end {
 };
 
 /// The end of a channel on `host`, whose kernel is a thread. It keeps the channel's memory alive,
-/// and the kernel counts as having returned once every copy is destroyed.
+/// and the kernel counts as having returned once every copy is destroyed. So the channel's
+/// destructor does not wait for that thread.
 template <detail::channel_message Request, detail::channel_message Reply>
 using channel_thread_end = channel_end<Request, Reply, std::shared_ptr<const void>>;
 

@@ -10,7 +10,8 @@ enum class channel_wait : unsigned char {
   spin,      ///< Never give up the core.
 };
 
-/// The settings of a `channel`. Both limits must be positive, and may be infinite.
+/// The settings of a `channel`. Both limits must be positive. Either may be infinite, at the price
+/// of a hang where there would have been an exception.
 struct channel_options {
   /// How long the kernel waits for one request, or for room for one reply, before it gives up.
   std::chrono::duration<double> kernel_timeout{2.0};

@@ -32,7 +32,9 @@ concept cuda_backend = backend<B> && std::same_as<typename root_driver_of<B>::ap
 /// free follows the work on the policy's stream, and on the stream that it names; a pool does not
 /// wait for that work. Give the resource a pool of its own: where it gets the memory of a freed
 /// `buffer`, it waits for that buffer's work. A pointer that this policy did not give goes to the
-/// error handler.
+/// error handler. It needs CCCL 2.3 (CUDA 12.4) or later. Before CCCL 3.1, include this header
+/// before `<cuda/memory_resource>`, or define `LIBCUDACXX_ENABLE_EXPERIMENTAL_MEMORY_RESOURCE`
+/// yourself.
 template <detail::cuda_backend B>
 class cccl_resource {
   static constexpr std::size_t usual_alignment = 256;  // That of cudaMalloc.

@@ -110,6 +110,12 @@ class cuda_managed_driver : public stream_driver<cuda_api> {
 
 /// Managed memory: host and kernels use the same addresses, and the pages follow their owner. A
 /// guard prefetches its range, which is about twice as fast as letting each page fault.
+///
+/// Ranges of up to 64 KiB are left to page faults. The policy takes no existing memory, so
+/// `shared_array` and `buffer::wrap` do not compile on it.
+///
+/// The device must let the host touch managed memory while kernels run (`concurrentManagedAccess`).
+/// Where it does not, as on Windows, opening the policy throws `unsupported`.
 class cuda_managed : public stream_policy<cuda_managed, cuda_managed_driver, stream_options> {
  public:
   using stream_policy::stream_policy;

@@ -15,7 +15,8 @@ enum class gdr_coherence : unsigned char {
   force_non_coherent,  ///< Flush and invalidate whatever the memory, to test code for other cards.
 };
 
-/// Where the elements of a container on `cuda_gdr` live.
+/// Where the elements of a container on `cuda_gdr` live. `mapped` is for data that the host only
+/// writes, and it needs coherent memory.
 enum class gdr_elements : unsigned char {
   host,    ///< In cached host memory. A loan moves them.
   mapped,  ///< In mapped GPU memory. A loan moves nothing, and every read crosses the bus.

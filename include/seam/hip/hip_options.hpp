@@ -30,6 +30,11 @@ struct advice_outcome {
 };
 
 /// What came of the advice that `hip_unified` gave.
+///
+/// ROCm applies advice to whole pages. So an allocation takes whole pages, and a `shared_array`
+/// gets advice only for the pages that lie wholly inside it, which keeps its neighbours coherent.
+/// Releasing either makes its pages fine-grained again, even if you had advised otherwise before.
+/// Huge-page advice stays, because Linux has no call that restores the default.
 struct hip_advice {
   advice_outcome coarse_grain;  ///< Lets the device cache the memory; given for whole pages.
   advice_outcome huge_pages;    ///< Given for allocations of 2 MiB and more.

@@ -39,6 +39,16 @@ concept dlpack_backend =
                            detail::runs_on<detail::root_driver_of<B>, hip_api>);
 
 /// Where the policy's buffers lie, in DLPack's terms.
+///
+/// | Policy | Device type |
+/// |---|---|
+/// | `host` | `kDLCPU` |
+/// | `cuda_device`, `cuda_gdr` | `kDLCUDA` |
+/// | `cuda_pinned` | `kDLCUDAHost` |
+/// | `cuda_managed` | `kDLCUDAManaged` |
+/// | `hip_unified` | `kDLROCM`, or `kDLCUDA` on HIP's NVIDIA platform |
+///
+/// OpenCL's policies have none, because a DLPack device cannot name an OpenCL context.
 template <dlpack_backend B>
 [[nodiscard]] DLDevice dlpack_device(const B& policy) {
   using root = detail::root_driver_of<B>;

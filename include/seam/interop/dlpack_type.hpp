@@ -16,8 +16,9 @@
 
 namespace seam {
 
-/// DLPack's description of `T`, as the member `static constexpr DLDataType value`. Specialise it
-/// for further types, such as `__half`.
+/// DLPack's description of `T`, as the member `static constexpr DLDataType value`. Integers,
+/// `bool`, `float`, `double`, `std::complex` and `std::byte` have one. Specialise it for further
+/// types, such as `__half`.
 template <class T>
 struct dlpack_type {};
 

@@ -111,6 +111,14 @@ using dlpack_buffer =
 /// tensor's deleter is called once, when the buffer, its guards and their work have ended, by the
 /// thread that ends the last of them. For an empty tensor that is now, so read the shape first.
 /// After a failure the caller still owns the tensor.
+///
+/// The buffer is flat, and starts at the tensor's `byte_offset`. The tensor may be of any minor
+/// version of DLPack 1, and the stride of an axis with one element is ignored. It must lie on the
+/// policy's device, except that `host` also takes pinned memory, and `cuda_device` managed memory.
+/// `cuda_managed` only exports.
+///
+/// Imports may overlap. Each is a buffer of its own, so guards find no conflict between two of
+/// them.
 /// @throws std::invalid_argument for another version, device, type, layout or alignment.
 /// @throws unsupported for a `producer`, if the driver is asynchronous and has no `join`.
 /// @throws error

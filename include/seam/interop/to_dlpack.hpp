@@ -126,6 +126,14 @@ inline std::vector<std::int64_t> strides_to_export(dlpack_axes shape,
 ///
 /// Unless `options` names the consumer's stream, this waits for the policy's queue, and on CUDA and
 /// HIP the deleter waits for the whole device. A failure leaves `from` as it was.
+///
+/// The wait for the device keeps a pool from reusing the memory under the consumer's kernel, and it
+/// leaves a stream capture intact. But it holds up the thread that drops the tensor, so name the
+/// consumer where you can. On an asynchronous driver that is not built on CUDA or HIP, seam cannot
+/// wait for a consumer that is not named, whose work must then be over when it calls the deleter.
+///
+/// The shape `{}` is a scalar, and a tensor with an extent of 0 has null `data`. `options.offset`
+/// is added to `data`, because several frameworks ignore `byte_offset`.
 /// @throws std::invalid_argument if the tensor does not fit in the buffer, its type has another
 ///         size, or the consumer's stream is of another device.
 /// @throws coherence_error if a guard of the buffer is held.

@@ -54,15 +54,34 @@ concept chunk_store = requires(S& store) {
 
 /// The settings of a `chunked_array`.
 struct chunk_cache_options {
-  /// The most bytes of chunks that the cache holds, though it always has room for one, and for
-  /// those that the copies and pushes on their way are filling. With 0, it takes what its copies
-  /// and tiles need to decode each chunk once, up to a quarter of the memory.
+  /// The most bytes of chunks that the cache holds.
+  ///
+  /// With 0, the cache grows to what a pass needs to decode each chunk once, up to a quarter of the
+  /// memory. That is one layer of chunks across the first axis, or as many layers as a tile and its
+  /// halo touch. Under `boundary::wrap`, the first and the last layer are still decoded twice, and
+  /// a map that walks the first axis fastest may decode chunks again. Without `read_chunk`, the
+  /// default is a quarter of the memory, and the cache holds only chunks that are not yet stored.
+  ///
+  /// Whatever the bound, there is room for one chunk. Up to a quarter of the memory, there is also
+  /// room for the chunks that the copies and pushes on their way are filling. So a copy or a tile
+  /// that consists of whole chunks stores each once and reads none. A chunk that is being written
+  /// takes an eighth more, and a thread that merges one holds a second copy meanwhile.
   std::size_t cache_bytes = 0;
 };
 
 /// A `chunk_store` as an end of copies and a source of tiles, through a cache of decoded chunks.
 /// A chunk is written as soon as it is complete. One that is written in part waits in the cache,
 /// and is read first if it has to leave. It refers to the store, and any thread may use it.
+///
+/// - Of several threads that want one chunk, one decodes it, and the others decode their other
+///   chunks meanwhile. A `copy` to or from host memory decodes on the calling thread alone.
+/// - A chunk that is written whole, in any number of pieces, is stored once and never read. A chunk
+///   at the edge is whole when its part inside the array is.
+/// - A chunk that is written in part is read afresh when it is stored, so only the written elements
+///   change. If the store has no `read_chunk`, such a chunk is kept until it is complete, and once
+///   such chunks fill the cache, the next write throws.
+/// - An exception of the store arrives nested in an `error` that names the chunk.
+/// - Two arrays over one store have a cache each: see `invalidate`.
 template <chunk_store Store>
 class chunked_array {
   using value_type = std::remove_const_t<typename Store::element_type>;

@@ -46,6 +46,18 @@ inline announced_access announce_file(int descriptor, access_mode mode) {
 /// A reader for `chunk_input`, of a file, a pipe, a socket or a device, blocking or not. The
 /// messages of a socket are joined, whatever their sizes: the reader keeps the rest of one for its
 /// next call.
+///
+/// It deals with short reads, split elements and signals. A descriptor that cannot be read, such as
+/// a pipe's wrong end or a socket that listens or is not bound, throws at the first call.
+///
+/// | Socket | It reads | The input ends when |
+/// |---|---|---|
+/// | `SOCK_STREAM` | bytes, as from a pipe | the peer closes or shuts down |
+/// | `SOCK_SEQPACKET` | whole messages, and skips empty ones | the same |
+/// | `SOCK_DGRAM` | whole datagrams | you call `shutdown` on it, or stop the run |
+///
+/// A datagram that the network loses cannot be seen: number them, and write a reader of your own. A
+/// pipe in packet mode (`O_DIRECT`) needs one too, because its reading end looks like any other.
 class read_from {
  public:
   /// See `chunk_input`.
@@ -170,7 +182,8 @@ class read_from {
   std::string failure_;
 };
 
-/// A writer for `chunk_output`. On a socket of messages, each call sends one.
+/// A writer for `chunk_output`. It deals with short writes, signals and non-blocking descriptors.
+/// On a socket of messages, each call sends one, and throws if that is too long.
 class write_to {
  public:
   /// The descriptor stays the caller's.

@@ -59,7 +59,8 @@ class file_box {
 /// An array in a file, with the elements' own bytes: a source or a target of copies, scratchpads
 /// and pipelines. The CPU never touches a mapping of it, so a failing or shrinking file gives an
 /// `error` that names the path and the offset. Copies and slices share the open file, and any
-/// thread may use them.
+/// thread may use them. A full disk and `ulimit -f` give such an error too. Opening waits for
+/// another program's lease, such as Samba's, as `open` does. It needs Linux.
 template <class T>
 class file_array {
   static_assert(std::is_trivially_copyable_v<T>,
@@ -171,7 +172,7 @@ class file_array {
 
   /// Waits until what was written or is being written, and the file's name, are on the disk. A
   /// created file does not appear yet, but closing it then waits for its name and for any later
-  /// writes.
+  /// writes. Without `sync`, a failure to write the page cache back is not seen.
   /// @throws error if that fails, or if any write to the file has failed.
   void sync() const
     requires(!std::is_const_v<T>)

@@ -32,9 +32,15 @@ struct file_draft_options {
   bool replace = false;
 };
 
-/// A new file, of any length, that appears under its name only at `publish()`. Until then a file
-/// of that name stays as it is, however the program ends. A symbolic link is written through. The
-/// owner, group, mode, ACL and `user.` attributes of a replaced file are kept.
+/// A new file, of any length, that appears under its name only at `publish()`. Until then a file of
+/// that name stays as it is, however the program ends.
+///
+/// A file that is replaced keeps its owner, group, mode, ACL, security label and `user.`
+/// attributes. A symbolic link is written through. Other hard links, and whoever has the old file
+/// open, keep the old contents. The folder must be writable, and have room for both files.
+///
+/// On a file system without `O_TMPFILE`, such as NFS, the unfinished file is a `.seam-draft-*` in
+/// the same folder. One that a killed run has left is removed by the next save to that name.
 class file_draft {
  public:
   /// An empty draft. A relative path is resolved now.

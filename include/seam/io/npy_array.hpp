@@ -59,7 +59,9 @@ concept npy_rank = Rank >= 1 && Rank <= max_rank;
 
 /// The array of a .npy file, as `open_npy` and `create_npy` return it: an end of copies and a
 /// source of tiles, in row-major order. Like a `file_array`, it is a handle. Its copies and boxes
-/// share the open file, and any thread may use them.
+/// share the open file, and any thread may use them. `T` is `bool`, an integer, `_Float16`,
+/// `float`, `double`, or a `std::complex` of the last two. `Rank` is at most 5. A tiling, and a box
+/// of that rank, must have the array's extents.
 template <class T, std::size_t Rank>
 class npy_array {
   using value_type = std::remove_const_t<T>;
@@ -240,6 +242,13 @@ inline constexpr bool is_converted_view<npy_array<T, Rank>> = true;
 /// Opens a .npy file of version 1, 2 or 3. With a const `T`, it may have either byte order, either
 /// order of axes, and any dtype whose values `T` holds exactly. Otherwise it can be changed in
 /// place, and must have `T`'s own dtype in C order.
+///
+/// For example, `int16` opens as `float` and `int32` as `double`, but `int64` only as itself: use
+/// `converted` to round. Records, strings, dates and objects are refused.
+///
+/// A file in Fortran order is read in blocks, which are transposed and kept in a cache like that of
+/// a `chunked_array`. Once seam has written to the file through another handle, that cache keeps
+/// nothing, which is slow. After a write by anything else, open the file again.
 /// @throws error, with the file's dtype and shape, if those do not fit; and as `inspect_npy` does.
 /// @throws what `file_array` throws for the route.
 template <class T, std::size_t Rank>
@@ -252,7 +261,9 @@ template <class T, std::size_t Rank>
 }
 
 /// A new .npy file of zeros, in C order. It appears under its name only when it is finished, as a
-/// file from `file_array::create` does.
+/// file from `file_array::create` does. It joins the short rows of neighbouring tiles, in up to 512
+/// MiB, and writes them in long runs. So the failure of such a write may come with a later push, or
+/// with `close()`.
 /// @throws std::invalid_argument if `options.offset` is not 0, or on overflow.
 /// @throws what `file_array::create` throws.
 template <class T, std::size_t Rank>

@@ -157,7 +157,9 @@ class buffer {
     return open<read_only_t>(offset, count, manner::poll, where);
   }
 
-  /// Starts a `map`, and returns without waiting. The range counts as mapped from now on.
+  /// Starts a `map`, and returns without waiting. The range counts as mapped from now on. So a loan
+  /// that conflicts throws `coherence_error`. To read a result while later kernels overwrite it,
+  /// use `copy_async`.
   /// @throws std::system_error if no thread can be started.
   template <access_tag A>
   [[nodiscard]] pending_map<detail::accessed_t<T, A>> map_async(

@@ -117,6 +117,15 @@ struct backend_info {
 ///   Without it, memory whose home is the host always changes owner whole.
 ///
 /// `driver_traits` lists what a driver may add.
+///
+/// A buffer's map calls `to_host` and then `to_device`, and its loan calls neither. A container's
+/// loan calls `to_device` and then `to_host`. A container's memory must keep the host address that
+/// its first `to_host` returned.
+///
+/// `deallocate` is called only after the work of all loans is over, unless the hook `release` says
+/// otherwise. Work that the driver itself has started, such as an asynchronous write-back, is the
+/// driver's to wait for. A call that throws must leave things as they were, because it may be tried
+/// again.
 template <class D>
 concept driver =
     std::movable<typename D::memory> && std::copyable<typename D::fence> &&

@@ -84,10 +84,17 @@ namespace seam {
 /// | `keep_address()` | It must never move again. Throws `unsupported` if it is not there. |
 /// | `stay_put()` | Makes it an ordinary buffer for good, so that `movable` returns null. |
 /// | `prefetch()` | Starts to bring it to the device, or returns false. |
-/// | `find_stale_addresses()` | Called by `checked`: uses of an address that it has left are bugs.
-/// |
+/// | `find_stale_addresses()` | Called by `checked`: using an address that it left is a bug. |
 ///
 /// `write` may return `true` to say that the data has arrived and nothing is left on the queue.
+///
+/// `copy_blocks` and `cannot_copy_blocks` come as a pair. Without them, each block is a copy of its
+/// own.
+///
+/// A member that has a hook's name and is private, or is data, does not compile either. In two
+/// places the check sees only public members that are neither templates nor overloaded: in a
+/// `final` driver, and for the hooks that an adaptor may lack because its upstream does, such as
+/// `copy`.
 template <driver D>
 struct driver_traits {
   using memory = typename D::memory;  ///< The handle of one allocation.

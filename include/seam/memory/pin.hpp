@@ -48,6 +48,13 @@ class pinned_range {
 /// for an array that is streamed several times. Memory that is pinned already stays its owner's.
 /// Read-only memory, such as a constant or a file mapped with `PROT_READ`, is pinned for uploads,
 /// and must stay read-only meanwhile.
+///
+/// CUDA pins read-only memory if the device has `cudaDevAttrHostRegisterReadOnlySupported`, and HIP
+/// where it has the flag for that. A range of which only a part can be written is refused, and so
+/// is a writable shared mapping of a file on a disk.
+///
+/// OpenCL cannot pin existing memory. On a discrete GPU, the result's `direct()` is then false, its
+/// `reason()` says why, and copies are still staged.
 /// @throws std::invalid_argument if only a part of the range is pinned already.
 /// @throws unsupported if the driver cannot pin this kind of memory; out_of_memory, error
 template <class T, std::size_t Extent, backend B>

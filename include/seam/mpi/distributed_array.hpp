@@ -23,6 +23,29 @@ namespace seam {
 /// Construction, `synchronize` and destruction are collective. Between two calls of `synchronize`,
 /// an element that one rank writes must not be touched by another. `MPI_Finalize` frees an array
 /// that is still alive, which can then only be destroyed.
+///
+/// Pads of the array and pads of `local()` follow what seam writes to either on this rank. A failed
+/// MPI call is an `error` at the request's wait. Elements may need an alignment of 8 bytes at most.
+///
+/// **Progress.** Over TCP, Open MPI and MPICH both hold copies back, so a pull from a rank that
+/// computes for 3 s can take 3 s. MPI allows the same within one machine. Never let an owner wait
+/// for another rank's copy by other means than MPI. To bound the delay, call `MPI_Iprobe` now and
+/// then during long work, or turn on MPI's progress thread (MPICH: `MPIR_CVAR_ASYNC_PROGRESS=1`).
+///
+/// **Memory.** Ranks on one machine usually keep their shares in `/dev/shm`, which has 64 MiB in a
+/// Docker container unless `--shm-size` says more. It needs room for those shares, a sixteenth
+/// more, and 1 MiB. Such ranks take their pages in the constructor, so that the next array sees
+/// what is left. Before Linux 5.14 they cannot, and arrays that fit only one at a time end in
+/// `SIGBUS`.
+///
+/// **Exceptions.** A rank that is unwinding cannot know whether the others will join it, so it
+/// leaves its array for `MPI_Finalize` to free. To get the memory back sooner, catch inside the
+/// array's scope. If only some ranks have thrown, call `MPI_Abort`, because the others are waiting
+/// in their next collective call.
+///
+/// Open MPI 4.1 can give the windows of disjoint communicators the same memory, if they are made at
+/// the same time. seam avoids that for a communicator on one machine. Where several communicators
+/// span machines and share one, make their arrays one after another.
 template <class T>
 class distributed_array {
   static_assert(std::is_trivially_copyable_v<T> && !std::is_const_v<T>,

@@ -12,6 +12,12 @@ namespace seam {
 /// Moves the tiles of a `distributed_array` straight between their owners and the mapped slot, on
 /// threads that MPI's thread level allows: its own under `MPI_THREAD_MULTIPLE`, and otherwise the
 /// caller's. It serves other sources too, so one engine can drive a whole pipeline.
+///
+/// Below `MPI_THREAD_MULTIPLE`, only the thread that made the array may use its pads. A copy on any
+/// other fails with an error that says so.
+///
+/// A copy is one `MPI_Get` or `MPI_Put` for each row, so wide tiles suit a network best. Whole rows
+/// without a halo at their ends are one call for each rank. MPI is never given device memory.
 class mpi_engine {
  public:
   /// Keeps up to `threads` tiles on the wire, if MPI allows threads.

@@ -17,6 +17,16 @@ namespace seam {
 /// The kernel takes a `global seam_channel*`, and makes a `seam_channel_end` of it with
 /// `seam_channel_open`. The other functions named `seam_channel_` do what the members of
 /// `channel_end` do, given the message's address and size. A work-group takes a block's place.
+///
+/// | Function | Arguments after the address of the end |
+/// |---|---|
+/// | `seam_channel_receive` | the message's address, and its size |
+/// | `seam_channel_send`, `seam_channel_send_batched` | the same |
+/// | `seam_channel_group_receive` | a `local ulong*` for its own use, a local message, its size |
+/// | `seam_channel_group_send` | the same |
+///
+/// The device needs 64-bit atomics. OpenCL C has no clock, so each channel has a host thread that
+/// writes the time for it every 5 ms. The kernel may give up two such steps after `kernel_timeout`.
 inline constexpr const char* cl_channel_source = R"(
 #pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable
 #pragma OPENCL EXTENSION cl_khr_int64_extended_atomics : enable

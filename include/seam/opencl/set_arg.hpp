@@ -26,7 +26,9 @@ inline void set_offset_arg(cl_kernel_ref kernel, cl_uint index, cl_ulong offset)
 }  // namespace detail
 
 /// Sets a `global T*` argument to the loan's first element, through a sub-buffer if the loan is a
-/// part of its allocation. Enqueue the kernel before the loan ends.
+/// part of its allocation. Enqueue the kernel before the loan ends. A sub-buffer serves later loans
+/// of the same range, and is kept until its buffer is freed. If a buffer is lent in many different
+/// ranges, those that have gone unused are released, so about 128 remain.
 /// @throws std::invalid_argument if the device allows no sub-buffer there.
 /// @throws error
 template <class T, cl_buffer_backend B>

@@ -174,7 +174,8 @@ class output_chunk {
   }
 
   /// The same with a count that lies on the device, as the work enqueued so far leaves it. It does
-  /// not wait. A count that is out of range ends the pipeline with `std::out_of_range`.
+  /// not wait, and the whole chunk is downloaded. A count that is out of range ends the pipeline
+  /// with `std::out_of_range`.
   /// @throws std::invalid_argument unless `count` is one element; what `copy` throws.
   template <detail::device_range Count>
     requires std::integral<typename Count::element_type>

@@ -78,6 +78,14 @@ template <class T, std::invocable<std::span<const T>> Write>
 struct chunk_options {
   /// The chunks that each side has room for, from 2 to 4,096. It bounds how far reading runs ahead.
   /// 0 chooses 4 chunks, or 4 groups of small ones if the reader `returns_early`.
+  ///
+  /// Each slot also has as much pinned memory, except where it is host memory itself, as on `host`
+  /// and `cuda_pinned`.
+  ///
+  /// A group has up to 32 chunks and 1 MiB. Chunks are grouped only if their size is a multiple of
+  /// 256 bytes, and the policy can guard parts of one buffer, as the CUDA, HIP and `host` policies
+  /// can. No chunk waits for input to fill its group, but on a device, chunks that came together
+  /// leave together.
   std::size_t slots = 0;
   /// Counts the steps and stops the run, if it is not null. Its `total()` is 0.
   pipeline_control* control = nullptr;

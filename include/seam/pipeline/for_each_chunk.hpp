@@ -75,6 +75,17 @@ std::uint64_t run_chunks(const chunk_options& options, Function& function, Reade
 /// Returns the number of input elements that the steps were given, once their results are written.
 /// After a stop or an exception the finished steps are written too, and what was read ahead is
 /// dropped. If the reader throws, all that it gave before is processed and written first.
+///
+/// The call returns only once the reader and the writer have, so a pipe that nobody empties holds
+/// it up. To end without dropping input, have the reader return 0. When the writer is slow, the
+/// steps wait for it, and the reader waits for them.
+///
+/// The reader and the writer touch only host memory, and this thread starts the transfers. A thread
+/// that has to wait for another polls for 200 µs before it sleeps, so a fast stream keeps three
+/// cores busy.
+///
+/// A step may `capture` the policy's stream. It must take the output's first guard before that, or
+/// `unsupported` is thrown.
 /// @throws std::invalid_argument if `options.slots` is out of range, or if an output of any other
 /// size is used without `keep` in a short chunk.
 /// @throws what the reader, the writer, `function` or the policy throws.

@@ -114,6 +114,13 @@ std::size_t run_pipeline(const B& policy, const std::tuple<Arrays...>& arrays, F
 /// Returns the number of steps done, once their outputs are written. When it throws, the copies in
 /// flight have ended and the steps before the failure are written too; a tile that they share with
 /// the failed step is written as the function left it.
+///
+/// If a push fails while an exception is already on its way out, the error handler is told, unless
+/// that exception came from a push of the same array.
+///
+/// Overlap is judged by the first and last bytes of the arrays, whatever their regions. A
+/// `tile_update` cannot have a halo. The pipeline fetches ahead and pushes behind, so what
+/// `function` does to the arrays themselves, and not to its tiles, is in no order with the steps.
 /// @throws std::invalid_argument if the grids differ, if a map would write one tile twice, or if an
 /// array that is written overlaps another, except for a `tile_output` over a `tile_input` with the
 /// same tiles, no halo and no repeat in the order.

@@ -125,6 +125,9 @@ std::size_t run_shared(std::span<const B> policies, const std::tuple<Arrays...>&
 ///
 /// `options.slots` is how many steps a policy takes in advance, by default 3. A report has the sums
 /// over all the policies. After a failure or a stop, the steps that are done need not be the first.
+/// A stop or an exception ends the work of all the policies. Small tiles are not moved together.
+/// Each tile of a `buffer` is ordered with that buffer's queue, which ties the policies to one
+/// pace.
 /// @throws std::invalid_argument if there is no policy, or if two steps would write one tile.
 /// @throws what the pipeline of one policy throws, once all have stopped. If several throw, the
 /// error handler is told of the others.

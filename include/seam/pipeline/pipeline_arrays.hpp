@@ -47,6 +47,10 @@ class stepped_array : public tiled_array<T, Rank> {
 /// An array whose tiles a pipeline fetches, and never writes back. It is made as a `tiled_array`
 /// is. A last argument may map each step's `coordinates` in the grid to the place or number of a
 /// tile.
+///
+/// After a constant, the map comes fourth. The arrays without a map give the grid of steps; if all
+/// have one, the first array does. An input's map may repeat tiles. The pipeline keeps 8 bytes of
+/// each map for each step.
 template <class T, std::size_t Rank>
 struct tile_input : detail::stepped_array<const T, Rank> {
   using detail::stepped_array<const T, Rank>::stepped_array;

@@ -46,7 +46,9 @@ struct pipeline_options {
   /// The slots of each array. 0 chooses 8, or 4 if the policy cannot split allocations, or as few
   /// as 3 to stay within 64 MiB an array. Any other value also keeps tiles from moving in groups.
   std::size_t slots = 0;
-  /// The numbers of the tiles to visit, in order. By default, all of them in row-major order.
+  /// The numbers of the tiles to visit, in order; any may be left out or repeated. By default it is
+  /// all of them in row-major order, except that tiles which share a chunk of a chunked source come
+  /// together.
   std::optional<std::span<const std::size_t>> order{};
   /// Reports progress and stops the run, if it is not null.
   pipeline_control* control = nullptr;

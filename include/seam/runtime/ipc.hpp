@@ -45,6 +45,22 @@ void publish_work(ipc_fields& fields, block<D>& exported, const Root& root) {
 /// and on CUDA it does not.
 ///
 /// The buffer must outlive every import of it.
+///
+/// seam cannot see the importers, so they have to say when they are done. If the buffer ends first,
+/// the runtime's behaviour is undefined, and a pool gives the memory to its next owner at once.
+///
+/// | Buffer | By default |
+/// |---|---|
+/// | of `cuda_device`, or of `hip_unified` in replicated mode | exported |
+/// | the same under `checked` or `tracked`, or of a pool with `exact` | exported |
+/// | of any other pool, even while it has its slab to itself | refused |
+/// | from `buffer::wrap` or `from_dlpack` | exported if it is the whole of its allocation |
+/// | of `cuda_pinned`, or of `hip_unified` in zero-copy mode | always refused: it is the host's |
+/// | of `cuda_managed`, `cuda_gdr` or `cudaMallocAsync` | always refused: not from `cudaMalloc` |
+///
+/// Below its allocations, CUDA packs memory into blocks of 2 MiB and maps whole blocks. So an
+/// importer that runs past its buffer may reach a neighbour, as with `cudaIpcGetMemHandle` itself.
+/// For an importer that you do not trust, make the buffer's size a multiple of 2 MiB.
 /// @throws unsupported, with the reason, for memory that the runtime cannot export; and for a
 /// buffer that shares its allocation, as a pooled one does, unless `exposure` allows that.
 /// @throws coherence_error if a guard of the buffer is held.
@@ -79,6 +95,13 @@ template <class T, ipc_backend B>
 /// element, or `std::byte`.
 ///
 /// Destroying the buffer waits for its work. Only after that may the exporter free its own.
+///
+/// To hand results back and keep the buffer, end its guards, wait for its `copy_async`s, call
+/// `finish()` on its policy, and then tell the exporter.
+///
+/// An import follows the buffer's latest export, whichever handle it is given. The runtime reuses
+/// the mapping while an earlier import lives. The policy's device must be the exporter's, or a peer
+/// of it. A process's first export or import may wait for the device.
 /// @throws std::invalid_argument for a handle of another runtime or element size, or a damaged one.
 /// @throws error if the runtime cannot open it, as in the process that exported it.
 template <class T, ipc_backend B>

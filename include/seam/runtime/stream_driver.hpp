@@ -30,6 +30,10 @@ namespace seam {
 ///
 /// Beside the policy's stream there is a private one. Transfers that no queued work conflicts with
 /// go there, so that they never wait for the user's unrelated kernels.
+///
+/// A driver defines `memory`, `splittable`, `allocate`, `deallocate`, `device`, `to_host`,
+/// `to_device`, `write` and `read`. If it also returns a `stream_copy_end` from `copy_end(memory)`,
+/// then boxes, `copy_async` and copies between policies use the device and the engine.
 template <stream_api Api>
 class stream_driver : public stream_queue<Api> {
  public:

@@ -25,6 +25,28 @@ namespace seam {
 ///
 /// A member that takes a tile throws `std::invalid_argument` if that is empty or another pad's.
 /// Whatever a request throws, it has changed nothing; a copy's own failure surfaces at its wait.
+///
+/// **Order.** A pull sees every earlier push and no later one, halos included. A tile that you hold
+/// keeps its contents, and pushing it replaces what was written to the array meanwhile.
+///
+/// **Slots.** A tile, a pending pull or a guard holds its slot, and a slot is reused only after the
+/// work of its loans.
+///
+/// **Sharing.** Two holders of one tile share its memory, and so its edits. Their guards follow the
+/// rule of many readers or one writer. A later pull gets a slot of its own if the held tile:
+/// - is blank, was invalidated, or its part of the source was written since;
+/// - had its edits dropped, or pushed to another array;
+/// - had a push or a write-back that failed or was cancelled;
+/// - has a halo that a push has touched, even a push of the same tile.
+///
+/// If a tile is then in two slots, the one that is pushed last wins.
+///
+/// **Failures that nobody waits for** go to the error handler, which must not use the pad or its
+/// source. A failed pull is not reported if its request ended during unwinding and was never lent.
+///
+/// **Cost.** Once the engine's threads have started, a request starts no thread and allocates
+/// nothing. The pad starts with records for three requests a slot, and adds more if more are alive
+/// at once. Its size does not depend on the number of tiles in the array.
 template <class T, std::size_t Rank, backend B>
 class scratchpad {
   using state = detail::pad_state<T, Rank, B>;
@@ -88,7 +110,8 @@ class scratchpad {
   }
 
   /// Like `pull`, but fetches nothing unless the first guard reads. An `overwrite` guard finds
-  /// zeros. If no guard is taken, a push writes nothing.
+  /// zeros. If no guard is taken, a push writes nothing. A tile that is resident or on its way is
+  /// shared instead, as by `pull`.
   [[nodiscard]] pull_type pull(const tile_id<Rank>& id, overwrite_t /*access*/) {
     return request(detail::job_kind::blank_pull, id);
   }
@@ -103,7 +126,7 @@ class scratchpad {
   }
 
   /// Pushes the interior to `origin` in another array, whatever its tiling. Such pushes are not
-  /// ordered among themselves.
+  /// ordered among themselves. Wait for the push before you use that array.
   /// @throws std::out_of_range if it does not fit there.
   /// @throws std::invalid_argument if `target` overlaps the pad's own source.
   push_type push(tile_type&& held, const tiled_array<value_type, Rank>& target,

@@ -10,6 +10,7 @@ namespace seam {
 /// The slots that a policy keeps from scratchpads and pipelines that have ended, so that a repeated
 /// pass allocates nothing. It keeps up to 128 MiB in up to 64 allocations, and frees them if an
 /// allocation runs out of memory. `host` and the adaptors keep none; a `pool` has its own `trim`.
+/// The memory in which the boxes of copies are packed is kept here too.
 template <backend B>
 class slot_cache {
  public:

@@ -69,6 +69,21 @@ class strided_view {
   /// An array with any strides: padded, transposed, reversed or, if `T` is const, repeating. `data`
   /// is the element whose indices are all 0. The strides are a braced list of integers of any
   /// types, `coordinates`, or a `std::array` of integers.
+  ///
+  /// | Of `float`s at `p` | `data` | `extents` | Strides in bytes |
+  /// |---|---|---|---|
+  /// | the transpose of `h` rows of `w` | `p` | `{w, h}` | `{4, 4 * w}` |
+  /// | an image of `c` channels, as planes | `p` | `{c, h, w}` | `{4, 4 * c * w, 4 * c}` |
+  /// | every other one | `p` | `{n / 2}` | `{8}` |
+  /// | in reverse | `p + n - 1` | `{n}` | `{-4}` |
+  /// | one row, `h` times | `p` | `{h, w}` | `{0, 4}` |
+  ///
+  /// Unless `T` is const, each stride must step over all that the axes with shorter strides span.
+  ///
+  /// Copies and tiles see the elements in the row-major order of `extents`. A view that is not
+  /// row-major is always staged, even from pinned memory. For order and overlap, it and each of its
+  /// tiles count as all the bytes from its lowest element to its highest. So two channels of one
+  /// image cannot be the two ends of a copy.
   /// @throws std::invalid_argument if elements would be misaligned, if they could overlap and are
   /// not const, or on overflow.
   [[nodiscard]] static constexpr strided_view with_strides(

@@ -12,7 +12,14 @@
 
 namespace seam {
 
-/// What a halo holds where it reaches beyond the array.
+/// What a halo holds where it reaches beyond the array. The rules equal the modes of
+/// `scipy.ndimage`, which calls `clamp` "nearest", for axes of length 1 and halos wider than the
+/// array too.
+///
+/// Such cells are copied from those that the tile has, so they cost no further read of a file or a
+/// `box_source`. A GPU engine gathers a large tile in pieces, and a piece reads the source if what
+/// it repeats lies in another piece. A pull never asks for more bytes than the tile has with its
+/// halo.
 enum class boundary : unsigned char {
   clamp,     ///< The nearest element of the array.
   wrap,      ///< The array repeats.

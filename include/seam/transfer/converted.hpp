@@ -77,6 +77,16 @@ converted_view<Element> make_converted(End&& end, Function function) {
 /// A temporary that owns its elements is moved into the view, and a file gets another handle there.
 /// The view is only read if `end` or `To` is const, if there is no conversion back, or if the size
 /// of `To` is not a power of two.
+///
+/// `end` is a range, a `strided_view`, a file or a box of one, a `box_source`, or a view of those.
+/// A buffer or a loan does not compile, so convert the other end. A view of elements larger than
+/// 4,096 bytes is only read too. If `end` has `extents()`, a tiling of the view must have the same,
+/// unless one of the two is flat. Converting in place is refused, as any overlap is.
+///
+/// A class such as `__half` or `std::complex` is made by a constructor that takes the value without
+/// narrowing, if need be as a `double` or a `float`. It becomes a number through its conversion to
+/// a floating type, so it saturates too. Enumerations, aggregates and all else need a function.
+/// `-ffast-math` leaves the results for NaN and infinity open.
 /// @throws std::bad_array_new_length if the converted array would have too many bytes.
 template <class To, copy_end End>
 [[nodiscard]] auto converted(End&& end) {
@@ -88,6 +98,10 @@ template <class To, copy_end End>
 /// The same, but only read, and each element passes through `function` first. The view has its own
 /// copy of that, which several threads may call at once. It must call neither seam nor the device's
 /// API. If it throws, the copy fails.
+///
+/// The function may be called more than once for an element, and its result is converted by the
+/// rules above. Declare it `noexcept` if you can: a loan behind an upload then need not wait on the
+/// host, provided that `end` is a range or a row-major view.
 template <class To, copy_end End, class Function>
 [[nodiscard]] converted_view<const To> converted(End&& end, Function function) {
   return detail::make_converted<const To>(std::forward<End>(end), std::move(function));

@@ -20,8 +20,10 @@ template <class R>
 concept copy_end = detail::copy_operand<R>;
 
 /// Copies between any two ends of the same size and element, in row-major order. The copy follows
-/// the work that is enqueued on those elements, and their pending copies. Later work follows it.
-/// An end that is not on a device is free again, or filled, on return.
+/// the work that is enqueued on those elements, and their pending copies. Later work follows it. An
+/// end that is not on a device is free again, or filled, on return. The other side of a box is any
+/// dense range of the same size, or a box of the same extents, apart from axes of length 1. Two
+/// boxes of one buffer may interleave if they share no element.
 /// @throws std::invalid_argument if the sizes or two boxes' shapes differ, the ends overlap, or an
 /// `indexed` target names a block twice.
 /// @throws coherence_error if a guard that conflicts is held; copy through the loan.

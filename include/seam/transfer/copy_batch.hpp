@@ -50,7 +50,8 @@ class batch_entry_of final : public batch_entry {
 
 /// Copies of any sizes and between any ends, which `copy` or `copy_async` makes side by side, with
 /// one completion. Where they share bytes, they take effect in the order in which they were added.
-/// A batch may be run any number of times, and may end before its copies do.
+/// A batch may be run any number of times, and may end before its copies do. If some copies fail,
+/// the others still run. A loan that has ended is refused. A batch cannot be captured in a graph.
 class copy_batch {
  public:
   /// Adds what `copy(from, to)` would do. A temporary range or source is moved into the batch, and

@@ -28,6 +28,10 @@ namespace seam {
 ///   after `open_slot`. Without it, or when it returns false, lending a pending pull waits.
 /// - `queue()` names the queue that the engine was made for. A pad on any other queue does not call
 ///   `order_queue_after`.
+///
+/// `complete` may call `submit`, so hold no lock while you complete a transfer, and do not complete
+/// one from a driver's callback. `withdraw` is called under the pad's lock, so it must complete
+/// nothing. The pad holds back a copy until those that it depends on are complete.
 template <class E, class Transfer = transfer>
 concept engine = std::copy_constructible<E> && requires(E& e, Transfer& job) { e.submit(job); };
 

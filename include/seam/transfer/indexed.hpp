@@ -87,6 +87,15 @@ auto whole_end_of(R&& array) {
 ///
 /// `indices` is free again on return. The view refers to a named array. A temporary host range is
 /// moved into it, and a file gets another handle there.
+///
+/// `array` is a host range, a `strided_view`, a buffer, a loan, a slice of either, a file, a
+/// `box_source` or a `converted` end, and its elements are counted in row-major order. `indices` is
+/// a host range of any integer type. The view takes at most 40 bytes an index, however large the
+/// array is, and using it again saves checking them.
+///
+/// The other end of a copy is any with as many elements, and its blocks may have another length.
+/// Two ends may be blocks of one array if they share none. Through `converted`, or a view with
+/// gaps, every block counts as all of the array.
 /// @throws std::out_of_range, with its position, if an index is negative or names no whole block.
 /// @throws std::invalid_argument if `length` is 0, or on overflow.
 template <detail::indexable Array, detail::index_range Indices>
@@ -117,6 +126,10 @@ template <detail::indexable Array, detail::index_range Indices>
 /// `size()` are the whole array's, but kernels and copies through it may use only those blocks.
 /// Where the policy is splittable, the other blocks stay free for copies, maps and loans. With no
 /// indices the result is empty.
+///
+/// A copy or a fill through the loan that leaves its blocks throws `coherence_error`, but nothing
+/// checks a kernel's addresses. A container's blocks change sides one run at a time, so prefer a
+/// buffer for many blocks. Each launch of a graph lends all from the lowest block to the highest.
 /// @throws coherence_error if a guard that conflicts with `access` holds one of the blocks.
 /// @throws std::invalid_argument, error
 template <class T, class End, class Lender, access_tag A>

@@ -16,10 +16,11 @@ enum class staging_route : unsigned char {
 /// it names, and failing that is derived from the machine.
 struct staging_options {
   /// `SEAM_STAGING_THREADS`: the workers that copy, besides a caller that waits. Derived: one for
-  /// each further CPU that the process may use, and all such engines share them.
+  /// each further CPU that the process may use, from 1 to 24, and all such engines share them. If
+  /// it is set, `window` and `windows` are derived as for `threads + 1` CPUs.
   std::size_t threads = 0;
-  /// `SEAM_STAGING_WINDOW`: the bytes that cross the link at one time. Derived: 4 MiB, and less for
-  /// downloads on under four CPUs.
+  /// `SEAM_STAGING_WINDOW`: the bytes that cross the link at one time. Derived: 4 MiB. Downloads
+  /// take 1 MiB on one CPU, and 2 MiB on two or three.
   std::size_t window = 0;
   /// `SEAM_STAGING_WINDOWS`: how many windows are pinned for each direction, at least 2. Derived:
   /// 4, or 8 on more than four CPUs.
@@ -31,7 +32,8 @@ struct staging_options {
   staging_route route = staging_route::automatic;
 };
 
-/// What a GPU engine has done so far, and with what.
+/// What a GPU engine has done so far, and with what. It counts every tile, a `copy` only if that
+/// was staged, and a `copy_async` if it was staged or direct.
 struct staging_status {
   std::size_t threads = 0;       ///< How many workers it uses at most.
   std::size_t window = 0;        ///< The bytes of an upload that cross the link at one time.

@@ -11,8 +11,9 @@
 
 namespace seam {
 
-/// Copies on a fixed set of threads, which sleep when idle. A thread that waits for a copy that
-/// has not started runs it itself.
+/// Copies on a fixed set of threads, which sleep when idle. A thread that waits for a copy that has
+/// not started runs it itself. While tiles under 32 KiB keep coming, one that nobody waits for may
+/// start 0.2 ms late, which spares a wake-up for each.
 class thread_engine {
  public:
   /// Starts `threads` workers, which the copies of this engine share.

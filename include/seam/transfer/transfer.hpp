@@ -58,6 +58,7 @@ class transfer {
   }
 
   /// Whether the array is a buffer that the slot's device reaches. `run` then only enqueues a copy.
+  /// So call `run` within `submit` in that case.
   [[nodiscard]] bool stays_on_device() const noexcept { return stays_on_device_; }
 
   /// Does the copy on this thread, on any policy: maps the slot, gathers or scatters, and unmaps.
@@ -80,15 +81,17 @@ class transfer {
   }
 
   /// Calls `visit(const strided_box&)` for boxes that cover the copy exactly once. A tile of rank 1
-  /// or 2 whose halo stays inside the array is one box.
+  /// or 2 whose halo stays inside the array is one box. A box that is marked `constant` has no
+  /// source, so `gather` it.
   template <class Visit>
   void for_each_box(Visit&& visit) const {
     runs_ != nullptr ? runs_->for_each_box(0, bytes(), visit) : layout_.for_each_box(visit);
   }
 
-  /// For a pull: writes the image's bytes from `offset` on into `part`, through
-  /// `copy(std::byte* to, const std::byte* from, std::size_t bytes)`. Threads may gather at once.
-  /// A source that is not memory is not asked again for elements that `part` has already.
+  /// For a pull: writes the image's bytes from `offset` on into `part`, through `copy(std::byte*
+  /// to, const std::byte* from, std::size_t bytes)`. Threads may gather at once. A source that is
+  /// not memory is not asked again for elements that `part` has already. It applies the halo's
+  /// rule, and may read back what it has written to `part`.
   /// @throws whatever `copy` or the source throws.
   template <class Copy = detail::plain_copy>
   void gather(std::size_t offset, std::span<std::byte> part, Copy copy = {}) const {
@@ -104,7 +107,8 @@ class transfer {
   }
 
   /// For a push: given the image's bytes from `offset` on, writes those of the interior to the
-  /// array. Threads may scatter disjoint parts at once.
+  /// array. Threads may scatter disjoint parts at once. If the array is a `converted_view`, `part`
+  /// must consist of whole elements.
   /// @throws whatever `copy` or the source throws.
   template <class Copy = detail::plain_copy>
   void scatter(std::size_t offset, std::span<const std::byte> part, Copy copy = {}) const {
