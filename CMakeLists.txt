@@ -6,7 +6,8 @@ option(SEAM_BUILD_TESTS "Build seam's tests" ${PROJECT_IS_TOP_LEVEL})
 option(SEAM_BUILD_EXAMPLES "Build seam's examples" ${PROJECT_IS_TOP_LEVEL})
 option(SEAM_BUILD_BENCHMARKS "Build seam's benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(SEAM_INSTALL "Generate seam's install rules" ${PROJECT_IS_TOP_LEVEL})
-set(SEAM_APIS opencl hip cuda mpi dlpack nvtx CACHE STRING "The APIs whose SDKs seam looks for")
+set(SEAM_APIS opencl hip cuda mpi dlpack safetensors nvtx
+    CACHE STRING "The APIs whose SDKs seam looks for")
 
 find_package(Threads REQUIRED)
 add_library(seam INTERFACE)

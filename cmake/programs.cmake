@@ -1,9 +1,9 @@
 # One call declares a test, an example or a benchmark. All of them take:
 #
 #   SOURCES      files, relative to the calling folder
-#   NEEDS        opencl, hip, cuda, mpi, dlpack, vulkan (CUDA with Vulkan's headers), nvcc, or any
-#                target. Without one of them the program is not built and CTest shows it as skipped.
-#                A .cu source implies nvcc.
+#   NEEDS        opencl, hip, cuda, mpi, dlpack, safetensors, vulkan (CUDA with Vulkan's headers),
+#                nvcc, or any target. Without one of them the program is not built and CTest shows
+#                it as skipped. A .cu source implies nvcc.
 #   OPTIONAL     the same names, used where present. Each name in use, needed or optional, defines
 #                SEAM_WITH_<NAME>=1.
 #   CU_SOURCES   added where nvcc is present; implies OPTIONAL nvcc

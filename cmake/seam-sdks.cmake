@@ -8,7 +8,8 @@ set_property(CACHE SEAM_HIP_PLATFORM PROPERTY STRINGS amd nvidia)
 function(seam_find_sdk api out_missing)
   set(missing "")
   if(NOT COMMAND _seam_find_${api})
-    set(missing "there is no such component; choose from opencl, hip, cuda, mpi, dlpack and nvtx")
+    string(CONCAT missing "there is no such component; choose from opencl, hip, cuda, mpi, dlpack, "
+           "safetensors and nvtx")
   elseif(NOT TARGET seam::sdk_${api})
     set(includes "")
     set(definitions "")
@@ -112,6 +113,17 @@ macro(_seam_find_dlpack)
     unset(SEAM_DLPACK_INCLUDE_DIR CACHE)
     string(CONCAT missing "dlpack/dlpack.h of version 1 was not found; install conda-forge's dlpack "
            "(Debian 12's is too old), or set SEAM_DLPACK_INCLUDE_DIR")
+  endif()
+endmacro()
+
+macro(_seam_find_safetensors)
+  find_path(SEAM_JSON_INCLUDE_DIR nlohmann/json.hpp)
+  set(includes ${SEAM_JSON_INCLUDE_DIR})
+  if(NOT CMAKE_SYSTEM_NAME STREQUAL "Linux")
+    set(missing "seam's files need Linux")
+  elseif(NOT SEAM_JSON_INCLUDE_DIR)
+    string(CONCAT missing "nlohmann/json.hpp was not found; install nlohmann-json3-dev, or set "
+           "SEAM_JSON_INCLUDE_DIR")
   endif()
 endmacro()
 

@@ -76,7 +76,7 @@ endfunction()
 
 # sdk/<name> exists for each SDK found.
 file(REMOVE_RECURSE ${PROJECT_BINARY_DIR}/sdk)
-foreach(name IN ITEMS seam opencl hip cuda vulkan mpi dlpack nvcc)
+foreach(name IN ITEMS seam opencl hip cuda vulkan mpi dlpack safetensors nvcc)
   if(TARGET seam::sdk_${name})
     seam_write_sdk_flags(${name} seam::sdk_${name})
   elseif(TARGET seam::${name})

@@ -8,7 +8,7 @@ from conan.tools.files import copy, load
 
 required_conan_version = ">=2.0"
 
-APIS = ("opencl", "hip", "cuda", "mpi", "dlpack", "nvtx")
+APIS = ("opencl", "hip", "cuda", "mpi", "dlpack", "safetensors", "nvtx")
 
 
 class SeamRecipe(ConanFile):

@@ -13,6 +13,7 @@ configure() {
 api_of() {
   case $1 in
     include/seam/*dlpack*) echo dlpack ;;
+    include/seam/*safetensors*) echo safetensors ;;
     include/seam/opencl*) echo opencl ;;
     include/seam/hip*) echo hip ;;
     include/seam/cuda*) echo cuda ;;

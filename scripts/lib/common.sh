@@ -52,7 +52,7 @@ install_essentials() {
 install_test_tools() {
   local catch2=(catch2)
   if grep -qs 'VERSION_CODENAME=bookworm' /etc/os-release; then catch2=(git ca-certificates); fi
-  install_essentials oclgrind python3 libcli11-dev "${catch2[@]}" "$@"
+  install_essentials oclgrind python3 libcli11-dev nlohmann-json3-dev "${catch2[@]}" "$@"
 }
 
 # conda_environment NAME PACKAGE...: installs the packages into build/conda/NAME, once.

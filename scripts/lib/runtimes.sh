@@ -61,7 +61,7 @@ check_volumes() {
 
 check_fuzz() {
   local source name
-  install_packages clang-19 libclang-rt-19-dev
+  install_packages clang-19 libclang-rt-19-dev nlohmann-json3-dev
   for source in test/fuzz/*.cpp; do
     name=$(basename "$source" .cpp)
     mkdir -p "build/fuzz/$name.corpus"
