@@ -48,7 +48,7 @@ check_benchmarks() {
 
 check_format() {
   install_packages clang-format-19 shellcheck
-  find include test bench examples conan -regex '.*\.\(cpp\|hpp\|h\|cu\|cuh\|hip\)' -print0 |
+  find include test bench examples conan python -regex '.*\.\(cpp\|hpp\|h\|cu\|cuh\|hip\)' -print0 |
     xargs -0 clang-format-19 --dry-run --Werror
   grep -rlZE '^#!.*\b(ba)?sh\b' scripts .ci test examples |
     xargs -0 shellcheck --external-sources --check-sourced --source-path=scripts --severity=warning

@@ -62,28 +62,39 @@ check_plugins() {
   test/plugins/check g++ -O2 -flto -Wl,--gc-sections
 }
 
+# install_python FOLDER [PIP ARGUMENT...]: builds the package into a virtual environment there.
+# Without isolation, the headers that the build needs are still there for clang-tidy.
+install_python() {
+  local folder=$1 requirements
+  shift
+  install_essentials python3-dev python3-venv
+  /usr/bin/python3 -m venv "$folder/venv"
+  mapfile -t requirements < <(/usr/bin/python3 -c 'import tomllib
+print(*tomllib.load(open("pyproject.toml", "rb"))["build-system"]["requires"], sep="\n")')
+  "$folder/venv/bin/pip" install --quiet "${requirements[@]}"
+  CMAKE_BUILD_PARALLEL_LEVEL=$jobs \
+    CMAKE_ARGS='-DCMAKE_COMPILE_WARNING_AS_ERROR=ON -DCMAKE_EXPORT_COMPILE_COMMANDS=ON' \
+    "$folder/venv/bin/pip" install --quiet --no-build-isolation '.[test]' \
+    --config-settings build-dir="$folder/module" "$@"
+}
+
 # Unoptimised, to save time. The module is not part of the CMake build, so clang-tidy reads it here.
 check_python() {
   local folder=$root/build/python
-  install_essentials python3-dev python3-venv nlohmann-json3-dev clang-tidy-19
-  conda_environment dlpack --no-deps dlpack=1.3
-  /usr/bin/python3 -m venv "$folder/venv"
-  # Without isolation, nanobind's headers are still there for clang-tidy.
-  "$folder/venv/bin/pip" install --quiet nanobind scikit-build-core
-  CMAKE_BUILD_PARALLEL_LEVEL=$jobs CMAKE_INCLUDE_PATH=$root/build/conda/dlpack/include \
-    CMAKE_ARGS='-DCMAKE_COMPILE_WARNING_AS_ERROR=ON -DCMAKE_EXPORT_COMPILE_COMMANDS=ON' \
-    "$folder/venv/bin/pip" install --quiet --no-build-isolation './examples/python[test]' \
-    --config-settings build-dir="$folder/module" --config-settings cmake.build-type=None
-  "$folder/venv/bin/python" -B -m pytest -q examples/python
+  install_essentials clang-19 clang-tidy-19
+  CXX=clang++-19 install_python "$folder" --config-settings cmake.build-type=None \
+    --config-settings cmake.define.SEAM_SHARED_CUDART=ON
   configure
   if cmake --build "build/$preset" --target help | grep '^standin_cuda:' > /dev/null; then
     cmake --build "build/$preset" -j "$jobs" --target standin_cuda
     LD_PRELOAD=$root/build/$preset/test/standin/libstandin_cuda.so SEAM_EXPECT=cuda_device \
-      "$folder/venv/bin/python" -B -m pytest -q examples/python
+      "$folder/venv/bin/python" -B -m pytest -q
   else
-    say "Skipped the run on the stand-in CUDA: it needs the headers of CUDA 13"
+    say "Skipped the tests on the stand-in CUDA: it needs the headers of CUDA 13"
+    "$folder/venv/bin/python" -B -m pytest -q
   fi
-  run-clang-tidy-19 -p "$folder/module" -j "$jobs" -quiet '/examples/python/' 2>&1 |
+  run-clang-tidy-19 -p "$folder/module" -j "$jobs" -quiet -checks=-bugprone-suspicious-include \
+    -header-filter='/(include/seam|python/src)/' /Unity/ 2>&1 |
     sed -uE '/^([0-9]+ warnings? generated\.)?$/d'
 }
 

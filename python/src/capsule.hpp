@@ -2,23 +2,22 @@
 
 #include <cstdint>
 
-#include <dlpack/dlpack.h>
 #include <nanobind/nanobind.h>
 
+#include "array.hpp"
 #include "tensor.hpp"
 
 // DLPack's Python protocol, in which a tensor travels in a capsule. Consumers and producers that
 // predate DLPack 1 use the same protocol with an unversioned tensor.
 namespace seam::python {
 
-/// A look at another library's array, which is valid while `capsule` lives.
-struct borrowed_tensor {
-  nanobind::object capsule;
-  DLTensor layout;
+struct capsule_contents {
+  array layout;  ///< Valid while the capsule lives.
+  bool writable;
 };
 
-/// Asks the array's library to put seam's stream behind its own work on the array.
-borrowed_tensor borrow(nanobind::handle array);
+/// A look into an unused capsule, which stays unused and so calls the deleter itself.
+capsule_contents look_into(nanobind::handle capsule);
 
 /// A capsule whose consumer shares the tensor's memory.
 nanobind::object versioned_capsule(const tensor& shared, std::uint64_t flags);

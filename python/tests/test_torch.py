@@ -48,8 +48,7 @@ def test_tensors_go_both_ways(device):
     there = torch.from_dlpack(seam.to_device(source, torch.device(device)))
     assert there.device == torch.device(device)
     assert bits_of(torch.from_dlpack(seam.to_host(there[5:]))) == bits_of(source[5:])
-    with pytest.raises(ValueError, match="make it contiguous"):
-        seam.to_host(there[:, ::2])
+    assert bits_of(torch.from_dlpack(seam.to_host(there[:, ::2]))) == bits_of(source[:, ::2])
 
 
 def test_pinned_tensors_and_the_default_device(gpu):

@@ -105,13 +105,11 @@ def test_a_consumer_may_ask_for_a_copy(device):
 
 def test_bad_arguments_are_refused(device):
     array = np.arange(6).reshape(2, 3)
-    with pytest.raises(ValueError, match=r"strides \[1, 3\], but a buffer's are \[2, 1\]"):
-        seam.to_device(array.T, device)
     with pytest.raises(TypeError, match="a list does not support DLPack"):
         seam.to_device([1, 2], device)
     with pytest.raises(BufferError):
         seam.to_device(array.astype(">i4"), device)
-    for name in ["gpu", "cuda:", "cuda:-1", "cuda:0x", "cuda:99999999999", 0]:
+    for name in ["tpu", "cuda:", "cuda:-1", "cuda:0x", "cuda:99999999999", -1, True, None]:
         with pytest.raises(ValueError, match="give 'cpu', 'cuda' or 'cuda:N'"):
             seam.to_device(array, name)
     for dtype in ["int32", "quad", ""]:

@@ -1,0 +1,83 @@
+# The compiled module. A device is an ordinal, or -1 for the CPU. A stream is CUDA's handle.
+from collections.abc import Sequence
+from typing import Any, final
+
+class Error(RuntimeError):
+    """A failure of the GPU's driver."""
+
+class Unsupported(Error):
+    """This machine lacks what was asked for."""
+
+@final
+class Tensor:
+    """A dense array that torch.from_dlpack and its like share without a copy."""
+
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+    @property
+    def dtype(self) -> str: ...
+    @property
+    def device(self) -> str: ...
+    @property
+    def nbytes(self) -> int: ...
+    def view(self, dtype: str) -> Tensor:
+        """The same memory as another dtype of the same size."""
+    def __dlpack__(
+        self,
+        *,
+        stream: int | None = None,
+        max_version: tuple[int, int] | None = None,
+        dl_device: tuple[int, int] | None = None,
+        copy: bool | None = None,
+    ) -> Any: ...
+    def __dlpack_device__(self) -> tuple[int, int]: ...
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any: ...
+
+@final
+class Array:
+    @staticmethod
+    def of_memory(
+        owner: object,
+        address: int,
+        device: int,
+        dtype: str,
+        shape: Sequence[int],
+        strides: Sequence[int],
+        stride_bytes: int,
+        writable: bool,
+        stream: int | None,
+    ) -> Array: ...
+    @staticmethod
+    def of_capsule(capsule: object, stream: int | None) -> Array: ...
+    @staticmethod
+    def of_tensor(tensor: Tensor, stream: int | None) -> Array: ...
+    @staticmethod
+    def of_stored(stored: Any, dtype: str) -> Array: ...
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+    @property
+    def dtype(self) -> str: ...
+    @property
+    def on_gpu(self) -> bool: ...
+    @property
+    def writable(self) -> bool: ...
+
+@final
+class Transfer:
+    def add(
+        self,
+        source: Array,
+        out: Array,
+        source_index: Array | None = None,
+        out_index: Array | None = None,
+    ) -> None: ...
+    def run(self) -> None: ...
+    def start(self) -> None: ...
+    def ready(self) -> bool: ...
+    def wait(self) -> None: ...
+
+def empty(shape: Sequence[int], dtype: str, device: int, /) -> Tensor: ...
+def info(device: int, /) -> dict[str, str]: ...
+def current_gpu() -> int: ...
+def create_stream(device: int, /) -> int: ...
+def wait_for_stream(stream: int, /) -> None: ...
