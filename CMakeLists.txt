@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(seam VERSION 0.1.0 LANGUAGES CXX
+project(seam VERSION 0.2.0 LANGUAGES CXX
         DESCRIPTION "Memory that a CPU and an accelerator share")
 
 option(SEAM_BUILD_TESTS "Build seam's tests" ${PROJECT_IS_TOP_LEVEL})

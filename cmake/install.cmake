@@ -8,8 +8,9 @@ set(SEAM_PACKAGE_COMPONENTS "" CACHE STRING
 configure_file(cmake/seam-config.cmake.in seam-config.cmake @ONLY)
 
 set(destination ${CMAKE_INSTALL_DATADIR}/cmake/seam)
+# Programs that follow an earlier manual keep working, so a request for an earlier 0.x is met too.
 write_basic_package_version_file(${PROJECT_BINARY_DIR}/seam-config-version.cmake
-                                 COMPATIBILITY SameMinorVersion ARCH_INDEPENDENT)
+                                 COMPATIBILITY SameMajorVersion ARCH_INDEPENDENT)
 
 install(DIRECTORY include/seam DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(TARGETS seam EXPORT seam-targets INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})

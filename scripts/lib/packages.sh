@@ -52,7 +52,8 @@ check_packages() {
   consume find_package "$prefix"
   refused 'seam::opencl is unavailable: .* install ocl-icd' "$prefix" \
     -DCMAKE_DISABLE_FIND_PACKAGE_OpenCL=ON
-  refused 'compatible with requested version' "$prefix" -DSEAM_VERSION=99
+  cmake -S consumer -B find_package --log-level=WARNING -DSEAM_VERSION=0.2
+  refused 'compatible with requested version' "$prefix" -DSEAM_VERSION=0.99
 }
 
 # libc++ tells types apart in its own way, and clang marks no symbol as unique.

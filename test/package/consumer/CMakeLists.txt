@@ -15,6 +15,7 @@ endfunction()
 snapshot(before)
 
 if(WAY STREQUAL "find_package")
+  # What the first manual asks for must still be found.
   set(SEAM_VERSION 0.1 CACHE STRING "The version to ask for")
   find_package(seam ${SEAM_VERSION} CONFIG REQUIRED COMPONENTS opencl)
 elseif(WAY STREQUAL "fetch_content")
