@@ -1,6 +1,6 @@
 // The cost of one call among n and among 10n live or finished things. `growth` is the ratio of the
-// two, and `allowed` what docs/guarantees.md promises: 1 for a constant or logarithmic cost, 10 for
-// a linear one.
+// two, and `allowed` what docs/reference/guarantees.md promises: 1 for a constant or logarithmic
+// cost, 10 for a linear one.
 #include <benchmark/benchmark.h>
 
 #include <seam/seam.hpp>

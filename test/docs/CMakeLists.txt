@@ -5,6 +5,15 @@ if(TARGET seam::opencl)
   target_link_libraries(spoil_opencl PRIVATE seam_settings seam::opencl ${CMAKE_DL_LIBS})
 endif()
 
+# For `// needs: hdf5`.
+find_path(SEAM_libhdf5-dev_INCLUDE hdf5.h PATH_SUFFIXES hdf5/serial)
+find_library(SEAM_libhdf5-dev_LIBRARY hdf5 PATH_SUFFIXES hdf5/serial)
+if(SEAM_libhdf5-dev_INCLUDE AND SEAM_libhdf5-dev_LIBRARY)
+  add_library(hdf5 INTERFACE IMPORTED)
+  target_include_directories(hdf5 INTERFACE ${SEAM_libhdf5-dev_INCLUDE})
+  target_link_libraries(hdf5 INTERFACE ${SEAM_libhdf5-dev_LIBRARY})
+endif()
+
 # add_failure_test(<program> [args...]): the program must report a kernel that does not build, and a
 # launch that is refused. Like the strict layer, this preloads a library.
 function(add_failure_test program)
@@ -17,7 +26,8 @@ function(add_failure_test program)
   endif()
 endfunction()
 
-file(GLOB pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/docs/*.md)
+file(GLOB_RECURSE pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/docs/*.md)
+list(PREPEND pages ${PROJECT_SOURCE_DIR}/README.md)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${pages})
 foreach(page IN LISTS pages)
   cmake_path(GET page STEM stem)

@@ -1,7 +1,8 @@
 # These read the text, so they need no compiler and no SDK. Each is also run on planted mistakes.
 set(here ${CMAKE_CURRENT_SOURCE_DIR})
 set(headers ${PROJECT_SOURCE_DIR}/include/seam)
-file(GLOB pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/docs/*.md)
+file(GLOB_RECURSE pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/docs/*.md)
+list(PREPEND pages ${PROJECT_SOURCE_DIR}/README.md)
 
 add_test(NAME layout.layers COMMAND ${here}/layers ${headers})
 add_test(NAME layout.layers.finds_mistakes COMMAND ${here}/layers ${here}/mistakes)

@@ -23,6 +23,24 @@
 
 // The strict OpenCL layer: it sits between a program and the real runtime, and makes a forgiving
 // CPU device take every liberty that the specification allows a discrete one.
+//
+// - A mapping is a separate copy at a new address, which is poisoned when it ends and by
+//   `WRITE_INVALIDATE_REGION`. With `USE_HOST_PTR` the address stays, and the device has its own
+//   copy.
+// - A coarse-grained SVM block of up to 4 MiB holds poison unless it is mapped, or in use by a
+//   command that declared it.
+// - A command runs when something waits for it, or else 5 ms after its queue was flushed.
+//
+// These are reported as broken rules:
+// - Arguments: invalid flags and host pointers, size 0, a zero extent, a fill pattern that is no
+//   power of two, a misaligned sub-buffer, a missing SVM capability. As on NVIDIA, a rectangular
+//   copy fails if its buffer cuts its last row or plane short.
+// - Ownership: device work on partly mapped memory, overlapping maps, a write after the unmap, a
+//   release while mapped, an undeclared SVM block.
+// - Order: a map or a kernel that need not follow earlier work or an unmap, a wait for a queue that
+//   was not flushed, `clSVMFree` or the release of `USE_HOST_PTR` storage before its work, a launch
+//   with a freed argument, a command on a buffer while a kernel has the last reference to one of
+//   its sub-buffers (PoCL 7.1 can crash there).
 namespace standin::opencl {
 
 struct command;

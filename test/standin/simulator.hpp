@@ -8,6 +8,39 @@
 #include "ledger.hpp"
 
 // One simulated GPU runtime, in neutral terms. The CUDA and HIP front ends only translate.
+//
+// - Each stream is a thread. Work runs when something waits for it, or else 5 ms late. A wait runs
+//   only the work that it depends on, so a missing dependency gives stale data.
+// - Work and events on a blocking stream follow the legacy stream's earlier work. As on an H100,
+//   synchronizing a blocking stream does not, even after such an event.
+// - There are two devices, each with its contexts. Vulkan lists them in another order, behind a
+//   third, so only the UUID finds the right one.
+// - Device memory is separate, and aligned to 256 bytes and no better. `hipFree` waits for the
+//   device. `cudaFree` waits only for an allocation of one byte, which is how a DLPack deleter asks
+//   for that wait, so that nothing else relies on it.
+// - Pages that the host cannot write are registered only with the read-only flag.
+// - Vulkan memory is shared with CUDA through a real file descriptor, at a different address. On
+//   the non-coherent heap the host has a copy of its own, which only flushes and invalidates
+//   synchronise.
+// - HIP has the faults of all ROCm versions at once. Interprocess events order nothing, a failed
+//   capture keeps its streams, a capture claims its streams' older events, a reused event keeps an
+//   old graph's nodes, and registered memory has no base.
+// - A batch of copies runs backwards. One process plays both sides of IPC.
+//
+// These are reported as broken rules:
+// - Memory: a copy out of bounds, work on freed memory, a memset of `malloc` memory, a write to
+//   memory that is registered as read-only.
+// - The copy kernel: a block outside device or pinned memory, a misaligned word, a launch in
+//   another context or after its module was unloaded.
+// - Batched copies: the legacy stream, an empty copy, missing attributes.
+// - Streams: a stale handle, an event of another context, a call from a host function or after the
+//   runtime has shut down.
+// - Sharing with Vulkan: a range not rounded to the atom, tear-down out of order or in another
+//   context, a descriptor closed after its import, a missing dedicated allocation, more than the
+//   heap or the allocation limit.
+// - IPC: a handle of the middle of an allocation or of an ordinary event, and a release of either
+//   while an importer has it open.
+// - HIP: a wait for coarse-grained data by an event without `hipEventReleaseToSystem`.
 namespace standin::gpu {
 
 enum class status {
