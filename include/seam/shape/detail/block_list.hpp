@@ -9,6 +9,7 @@
 #include <span>
 #include <stdexcept>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include <seam/shape/size.hpp>
@@ -24,12 +25,10 @@ class block_list : public std::enable_shared_from_this<block_list> {
   template <integer I>
   block_list(std::span<const I> indices, std::size_t block_bytes, std::size_t blocks)
       : block_bytes_{block_bytes}, numbers_(indices.begin(), indices.end()) {
+    survey();
     // A negative index has become a number that no array reaches.
-    for (std::size_t i = 0; i < numbers_.size(); ++i) {
+    for (std::size_t i = 0; highest_ >= blocks; ++i) {
       if (numbers_[i] >= blocks) throw_outside(std::to_string(+indices[i]), i, blocks);
-      lowest_ = std::min(lowest_, numbers_[i]);
-      highest_ = std::max(highest_, numbers_[i]);
-      runs_ += i == 0 || numbers_[i] != numbers_[i - 1] + 1 ? 1U : 0U;
     }
     if (runs_ == 1) return;
     constexpr std::size_t most_words_per_index = 4;
@@ -96,12 +95,27 @@ class block_list : public std::enable_shared_from_this<block_list> {
                             " whole blocks; an index counts blocks, from 0"};
   }
 
+  // The loops work on local variables, because the compiler cannot keep members in registers.
+  void survey() noexcept {
+    std::uint64_t lowest = none, highest = 0, previous = numbers_.front();
+    std::size_t runs = 0;
+    for (const std::uint64_t number : numbers_) {
+      lowest = std::min(lowest, number);
+      highest = std::max(highest, number);
+      runs += number != std::exchange(previous, number) + 1 ? 1U : 0U;
+    }
+    lowest_ = lowest;
+    highest_ = highest;
+    runs_ = runs;
+  }
+
   // Sorting takes about twenty times as long, so it is only for a few blocks of a large array.
   void set_bits() {
-    bits_.resize(static_cast<std::size_t>((highest_ - lowest_) / 64 + 1));
+    const std::uint64_t lowest = lowest_;
+    bits_.resize(static_cast<std::size_t>((highest_ - lowest) / 64 + 1));
     for (const std::uint64_t number : numbers_) {
-      std::uint64_t& word = bits_[static_cast<std::size_t>((number - lowest_) / 64)];
-      const std::uint64_t bit = std::uint64_t{1} << (number - lowest_) % 64;
+      std::uint64_t& word = bits_[static_cast<std::size_t>((number - lowest) / 64)];
+      const std::uint64_t bit = std::uint64_t{1} << (number - lowest) % 64;
       if ((word & bit) != 0 && repeated_ == none) repeated_ = number;
       word |= bit;
     }
