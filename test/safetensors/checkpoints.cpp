@@ -106,7 +106,9 @@ TEST_CASE("a saved file has the format's own layout, and is read back") {
   const temporary_folder folder;
   const buffer<int, host> on_device{from_range, ints{0x64636261}, host{}};
   checkpoint_writer writer;
-  writer.add("q", tensor_type::f4_pair, {1, 2}, std::string{"xy"});
+  writer.add_lazily("q", tensor_type::f4_pair, {1, 2}, [](const file_array<std::byte>& place) {
+    copy(std::as_bytes(std::span{"xy", 2}), place);
+  });
   writer.add("\"n\"", {0, 3}, ints{});
   writer.add("s", {}, on_device);
   writer.save(folder.path("f"), {.metadata = {{"k", "a\nb"}}, .sync = true});

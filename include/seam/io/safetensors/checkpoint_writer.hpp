@@ -42,7 +42,7 @@ struct kept_end {
   using element_type = const T;
   static constexpr bool is_derived_end = true;
 
-  [[nodiscard]] std::size_t size() const noexcept { return end.shape.size(); }
+  [[nodiscard]] std::size_t size() const noexcept { return end.shape.bytes() / sizeof(T); }
   [[nodiscard]] const End& internal() const noexcept { return end; }
 
   End end;
@@ -88,6 +88,18 @@ class checkpoint_writer {
         std::forward<From>(source), where);
   }
 
+  /// Adds a tensor that exists only while it is saved, so that several never take memory at once.
+  /// `save` calls `fill` on the calling thread, with the tensor's bytes in the new file, and `fill`
+  /// copies to all of them before it returns.
+  /// @throws std::invalid_argument as `add` does.
+  void add_lazily(const std::string& name, tensor_type type, const std::vector<std::size_t>& shape,
+                  std::function<void(const file_array<std::byte>&)> fill) {
+    const std::size_t bytes = detail::tensor_bytes(type, shape).value_or(0);
+    check(name, type, shape, bytes);
+    entries_.push_back({{name, type, shape, 0, bytes}, {}, std::move(fill)});
+    names_.insert(name);
+  }
+
   /// Writes the checkpoint, and returns the paths of its files of tensors. It takes the place of
   /// an old one only once it is complete, so after a failure or a kill one of the two is whole. The
   /// disk needs room for both. In a folder, the old shards are then removed.
@@ -112,7 +124,9 @@ class checkpoint_writer {
  private:
   struct entry {
     detail::header_entry tensor;
-    std::function<void(copy_batch&, const file_array<std::byte>&)> write{};  // Unless it is empty.
+    // One of these two is set, unless the tensor is empty.
+    std::function<void(copy_batch&, const file_array<std::byte>&)> write{};
+    std::function<void(const file_array<std::byte>&)> fill{};
   };
 
   struct shard {
@@ -178,7 +192,7 @@ class checkpoint_writer {
     for (const shard& each : shards) {
       std::size_t offset = 0;
       for (const entry* member : each.entries) {
-        if (member->write) order.push_back({offset, files.size(), member});
+        if (member->tensor.bytes != 0) order.push_back({offset, files.size(), member});
         offset += member->tensor.bytes;
       }
       files.push_back(file_array<std::byte>::create(
@@ -190,9 +204,12 @@ class checkpoint_writer {
                       [](const placed& each) { return std::pair{each.offset, each.file}; });
     copy_batch batch;
     for (const auto& [offset, file, what] : order) {
-      what->write(batch, files[file].slice(offset, what->tensor.bytes));
+      if (what->write) what->write(batch, files[file].slice(offset, what->tensor.bytes));
     }
     seam::copy(batch);
+    for (const auto& [offset, file, what] : order) {
+      if (!what->write) what->fill(files[file].slice(offset, what->tensor.bytes));
+    }
     return files;
   }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <exception>
 #include <memory>
@@ -94,9 +95,10 @@ template <backend B>
   std::vector<loaded_tensor<B>> loaded(tensors.size());
   std::vector<pending_copy> pending;
   std::exception_ptr failure = detail::failure_of([&] {
-    // Each block is allocated while the earlier ones are being filled.
+    // Each block is allocated while the earlier ones are being filled. Even an empty tensor gets an
+    // address, which other libraries ask for.
     for (const detail::tensor_block& block : detail::pack_tensors(tensors)) {
-      const auto memory = std::make_shared<buffer<std::byte, B>>(block.bytes, policy);
+      const auto memory = std::make_shared<buffer<std::byte, B>>(std::max<std::size_t>(block.bytes, 1), policy);
       for (const auto [index, offset] : block.members) {
         loaded[index] = {memory, offset, tensors[index].size()};
       }

@@ -46,9 +46,11 @@ class json_builder {
     return is_new;
   }
 
-  bool parse_error(std::size_t position, const std::string& /*token*/,
-                   const json::exception& /*cause*/) {
-    fault = "it is damaged or cut short at its byte " + std::to_string(position - 1);
+  /// The library's message has a code before the line and the cause, and a token of any length.
+  bool parse_error(std::size_t /*position*/, const std::string& /*token*/,
+                   const json::exception& cause) {
+    const std::string_view message = cause.what();
+    fault = message.substr(message.find(' ') + 1, 200);
     return false;
   }
 
