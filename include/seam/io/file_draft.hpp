@@ -7,6 +7,7 @@
 #include <system_error>
 #include <utility>
 
+#include <seam/io/file_error.hpp>
 #include <seam/memory/error.hpp>
 #include <seam/platform/descriptors.hpp>
 #include <seam/platform/file_access.hpp>
@@ -52,12 +53,12 @@ class file_draft {
     detail::refuse_null_in_path(path_);
     try {
       std::optional<detail::file_place> place = detail::place_of(path_);
-      if (!place) fail("create", not_regular);
+      if (!place) fail("create", EINVAL, not_regular);
       const detail::owned_descriptor old = open_old(*place);
       file_.emplace(std::move(*place), static_cast<bool>(old));
       keep_access_of(old, *file_);
     } catch (const std::system_error& failure) {
-      fail("create", failure.code().message());
+      fail("create", failure.code().value());
     }
   }
 
@@ -95,16 +96,16 @@ class file_draft {
         if (replace_) {
           file.take_name();
         } else if (!file.take_free_name()) {
-          fail("create", exists);
+          fail("create", EEXIST, exists);
         }
       }
     } catch (const std::system_error& failure) {
-      fail("create", failure.code().message());
+      fail("create", failure.code().value());
     }
     try {
       if (durable_) detail::sync_folder(file.place(), descriptor);
     } catch (const std::system_error& failure) {
-      fail("sync the folder of", failure.code().message());
+      fail("sync the folder of", failure.code().value());
     }
     file_.reset();
   }
@@ -113,8 +114,12 @@ class file_draft {
   static constexpr const char* exists = "it exists; remove it, or set `replace`";
   static constexpr const char* not_regular = "it is not a regular file in a folder; name a file";
 
-  [[noreturn]] void fail(const char* verb, const std::string& cause) const {
-    throw error{std::string{"cannot "} + verb + " '" + path_ + "': " + cause};
+  [[noreturn]] void fail(const char* verb, int code, const std::string& cause) const {
+    throw file_error{std::string{"cannot "} + verb + " '" + path_ + "': " + cause, code};
+  }
+
+  [[noreturn]] void fail(const char* verb, int code) const {
+    fail(verb, code, std::generic_category().message(code));
   }
 
   [[nodiscard]] const detail::hidden_file& unpublished() const {
@@ -125,17 +130,17 @@ class file_draft {
   /// The system reports a lost write only once, so it is remembered here.
   void refuse_if_incomplete(int code) const {
     if (code != 0) lost_write_ = code;
-    if (lost_write_ != 0) fail("write", std::generic_category().message(lost_write_));
+    if (lost_write_ != 0) fail("write", lost_write_);
   }
 
   /// The file that is to be replaced, if there is one.
   [[nodiscard]] detail::owned_descriptor open_old(const detail::file_place& place) const {
     const detail::occupant old = detail::occupant_of(place);
     if (old == detail::occupant::none) return {};
-    if (old == detail::occupant::other) fail("create", not_regular);
-    if (!replace_) fail("create", exists);
+    if (old == detail::occupant::other) fail("create", EINVAL, not_regular);
+    if (!replace_) fail("create", EEXIST, exists);
     if (old == detail::occupant::mounted_file) {
-      fail("replace", "it is a mount point; mount its folder instead, or name another file");
+      fail("replace", EBUSY, "it is a mount point; mount its folder instead, or name another file");
     }
     return detail::open_to_replace(place);
   }
@@ -144,8 +149,9 @@ class file_draft {
     try {
       if (old) detail::copy_access(old.get(), file.descriptor());
     } catch (const std::system_error& failure) {
-      fail("replace", "a new file cannot be given its owner, group, mode and ACL (" +
-                          failure.code().message() + "); remove it first, or name another file");
+      fail("replace", failure.code().value(),
+           "a new file cannot be given its owner, group, mode and ACL (" +
+               failure.code().message() + "); remove it first, or name another file");
     }
   }
 

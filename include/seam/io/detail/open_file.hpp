@@ -20,6 +20,7 @@
 #include <seam/io/detail/file_progress.hpp>
 #include <seam/io/detail/pinned_pages.hpp>
 #include <seam/io/file_draft.hpp>
+#include <seam/io/file_error.hpp>
 #include <seam/io/file_route.hpp>
 #include <seam/memory/detail/heap_storage.hpp>
 #include <seam/memory/error.hpp>
@@ -41,7 +42,7 @@ class open_file {
     if (purpose != open_for::reading) check_route_writes();
     const io_result opened = open_descriptor(path_.c_str(), purpose, direct());
     if (opened.error == EINVAL && direct()) refuse_direct_reads();
-    if (opened.error != 0) throw error{"cannot open '" + path_ + "': " + text_of(opened.error)};
+    if (opened.error != 0) fail_to_open(opened.error);
     existing_ = owned_descriptor{opened};
     begin_using(existing_.get());
     if (!direct()) return;
@@ -56,8 +57,9 @@ class open_file {
     check_route_writes();
     const int file = draft_.emplace(path_, file_draft_options{replace}).descriptor();
     if (const int code = reserve_file(file, bytes)) {
-      throw error{"cannot create '" + path_ + "': no room for " + std::to_string(bytes) +
-                  " bytes: " + text_of(code)};
+      throw file_error{"cannot create '" + path_ + "': no room for " + std::to_string(bytes) +
+                           " bytes: " + text_of(code),
+                       code};
     }
     begin_using(file);
   }
@@ -145,7 +147,7 @@ class open_file {
     const file_facts now = facts_of(descriptor_);
     if (now.error == 0 && now.bytes >= facts_.bytes) return;
     progress_.write_failed = true;
-    fail("write", offset, now.error != 0 ? text_of(now.error) : shrunk);
+    fail("write", offset, now.error);
   }
 
   void write(std::uint64_t offset, std::span<const std::byte> from) const {
@@ -156,7 +158,7 @@ class open_file {
                                   : io_result{0, EFBIG};
       if (wrote.value == 0) {
         progress_.write_failed = true;
-        fail("write", offset + done, text_of(wrote.error != 0 ? wrote.error : ENOSPC));
+        fail("write", offset + done, wrote.error != 0 ? wrote.error : ENOSPC);
       }
       done += wrote.value;
     }
@@ -171,7 +173,7 @@ class open_file {
       draft_->sync();
     } else if (const int code = sync_file(descriptor_)) {
       progress_.write_failed = true;
-      throw error{"cannot write '" + path_ + "' to its disk: " + text_of(code)};
+      throw file_error{"cannot write '" + path_ + "' to its disk: " + text_of(code), code};
     } else if (!name_synced_) {
       sync_name_once();
     }
@@ -185,7 +187,8 @@ class open_file {
     descriptor_ = -1;
     pinned_.release();
     if (const int code = existing_.close()) {
-      throw error{"cannot close '" + path_ + "', so writes may be lost: " + text_of(code)};
+      throw file_error{"cannot close '" + path_ + "', so writes may be lost: " + text_of(code),
+                       code};
     }
     throw_if_incomplete();
   }
@@ -210,9 +213,15 @@ class open_file {
 
   static std::string text_of(int code) { return std::generic_category().message(code); }
 
-  [[noreturn]] void fail(const char* verb, std::uint64_t offset, const std::string& cause) const {
-    throw error{std::string{"cannot "} + verb + " '" + path_ + "' at byte " +
-                std::to_string(offset) + ": " + cause};
+  [[noreturn]] void fail_to_open(int code) const {
+    throw file_error{"cannot open '" + path_ + "': " + text_of(code), code};
+  }
+
+  /// `code` is 0 if the file has shrunk.
+  [[noreturn]] void fail(const char* verb, std::uint64_t offset, int code) const {
+    throw file_error{std::string{"cannot "} + verb + " '" + path_ + "' at byte " +
+                         std::to_string(offset) + ": " + (code != 0 ? text_of(code) : shrunk),
+                     code != 0 ? code : EIO};
   }
 
   void check_route_writes() const {
@@ -234,7 +243,7 @@ class open_file {
   void begin_using(int descriptor) {
     descriptor_ = descriptor;
     facts_ = facts_of(descriptor);
-    if (facts_.error != 0) throw error{"cannot open '" + path_ + "': " + text_of(facts_.error)};
+    if (facts_.error != 0) fail_to_open(facts_.error);
     if (!facts_.regular) {
       throw error{"'" + path_ + "' is not a regular file; for_each_chunk reads pipes and devices"};
     }
@@ -246,7 +255,8 @@ class open_file {
     sync_name(path_, descriptor_);
     name_synced_ = true;
   } catch (const std::system_error& failure) {
-    throw error{"cannot sync the folder of '" + path_ + "': " + failure.code().message()};
+    throw file_error{"cannot sync the folder of '" + path_ + "': " + failure.code().message(),
+                     failure.code().value()};
   }
 
   void publish() {
@@ -290,7 +300,7 @@ class open_file {
   [[noreturn]] void fail_to_read(std::uint64_t offset, int code) const {
     const bool refused = direct() && (code == 0 || code == EINVAL);
     if (refused && facts_of(descriptor_).bytes > offset) refuse_direct_reads();
-    fail("read", offset, code == 0 || refused ? shrunk : text_of(code));
+    fail("read", offset, refused ? 0 : code);
   }
 
   std::string path_;

@@ -25,7 +25,7 @@ inline constexpr const char* index_file_name = "model.safetensors.index.json";
 [[noreturn]] inline void throw_file_error(const char* verb, const std::string& path, int number) {
   throw file_error{
       std::string{"cannot "} + verb + " '" + path + "': " + std::generic_category().message(number),
-      number, path};
+      number};
 }
 
 [[noreturn]] inline void refuse_checkpoint(const std::string& path, const std::string& fault) {
@@ -90,7 +90,7 @@ inline std::string entry_name_in(const std::string& folder) {
            has_ending(name, ".gguf");
   });
   if (other != names.end()) message += "; " + in_quotes(*other) + " is of another format";
-  throw file_error{message, ENOENT, folder};
+  throw file_error{message, ENOENT};
 }
 
 /// Refuses a shard that links lead out of its index's folder. Hugging Face's cache keeps a model's
@@ -116,7 +116,16 @@ inline void refuse_link_outside(const std::filesystem::path& index, const std::s
   const std::string shard = index.parent_path() / name;
   throw file_error{
       "cannot open '" + shard + "', which its index names: " + failure.code().message(),
-      failure.code().value(), shard};
+      failure.code().value()};
+}
+
+inline file_array<const std::byte> open_regular(const std::string& path, file_route route) {
+  std::error_code left_to_open;
+  const auto status = std::filesystem::status(path, left_to_open);
+  if (std::filesystem::exists(status) && !std::filesystem::is_regular_file(status)) {
+    throw format_error{"it is a pipe, a device or a folder, and not a regular file"};
+  }
+  return file_array<const std::byte>{path, route};
 }
 
 inline std::string read_text(const file_array<const std::byte>& file) {
@@ -126,7 +135,7 @@ inline std::string read_text(const file_array<const std::byte>& file) {
 }
 
 inline shard_contents read_index(const std::string& path) try {
-  const file_array<const std::byte> file{path};
+  const auto file = open_regular(path, file_route::cached);
   if (file.size() > longest_header) {
     throw format_error{"it has " + std::to_string(file.size()) +
                        " bytes, but the limit for an index is " + std::to_string(longest_header)};
@@ -143,7 +152,7 @@ struct checked_shard {
 };
 
 inline checked_shard read_shard(const std::string& path, file_route route) try {
-  const file_array<const std::byte> file{path, route};
+  const auto file = open_regular(path, route);
   const std::size_t length =
       header_length(read_text(file.slice(0, std::min(file.size(), telling_bytes))), file.size());
   const std::size_t data_bytes = file.size() - length_bytes - length;

@@ -199,7 +199,7 @@ class checkpoint_folder {
     if (code == 0) return;
     throw file_error{"the new checkpoint is saved, but the old '" + path_of(name) +
                          "' cannot be removed: " + std::generic_category().message(code),
-                     code, path_of(name)};
+                     code};
   }
 
   void sync() const {
