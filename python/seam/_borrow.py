@@ -10,6 +10,7 @@ from typing import Any
 
 from . import _core
 from ._devices import CPU
+from ._stored import StoredTensor
 
 _DLPACK_GPUS = (2, 13)  # kDLCUDA and kDLCUDAManaged
 _LEGACY_STREAM = 1
@@ -24,7 +25,9 @@ def borrow(array: Any, stream: int | None = None, *, writable: bool = False) -> 
         return _of_torch(array, stream, writable)
     if is_instance(array, "cupy", "ndarray"):
         return _of_cupy(array, stream)
-    if is_instance(array, "numpy", "ndarray"):
+    if isinstance(array, StoredTensor):
+        borrowed = _core.Array.of_stored(array._stored)
+    elif is_instance(array, "numpy", "ndarray"):
         borrowed = _of_numpy(array)
     elif is_instance(array, "numpy", "generic") and not writable:
         borrowed = _of_numpy(array.__array__())

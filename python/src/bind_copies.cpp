@@ -51,9 +51,8 @@ borrowed_array borrow_tensor(const tensor& lent, optional_stream stream) {
   return made;
 }
 
-borrowed_array borrow_stored(const stored_tensor& stored, std::string_view dtype) {
-  const integers shape(stored.shape().begin(), stored.shape().end());
-  return {array::dense(nullptr, cpu, type_named(dtype), shape), false, nb::none(), {}, stored};
+borrowed_array borrow_stored(const stored_array& stored) {
+  return {stored.layout(), false, nb::none(), {}, stored};
 }
 
 /// The indices are of any integer type and on any device.
@@ -85,7 +84,8 @@ class python_transfer {
     without_gil([&] {
       const selection read{from.layout, read_rows(from_rows)};
       const selection written{to.layout, read_rows(to_rows)};
-      from.stored ? copies_->add(*from.stored, read, written) : copies_->add(read, written);
+      from.stored ? copies_->add(from.stored->source_for(to.layout.device), read, written)
+                  : copies_->add(read, written);
     });
   }
 
@@ -143,7 +143,7 @@ void bind_copies(nb::module_& module) {
                   "shape"_a, "strides"_a, "stride_bytes"_a, "writable"_a, "stream"_a.none())
       .def_static("of_capsule", borrow_capsule, "capsule"_a, "stream"_a.none())
       .def_static("of_tensor", borrow_tensor, "tensor"_a, "stream"_a.none())
-      .def_static("of_stored", borrow_stored, "stored"_a, "dtype"_a)
+      .def_static("of_stored", borrow_stored, "stored"_a)
       .def_prop_ro("shape", [](const borrowed_array& self) { return tuple_of(self.layout.shape); })
       .def_prop_ro("dtype", [](const borrowed_array& self) { return self.layout.type->name; })
       .def_prop_ro("on_gpu", [](const borrowed_array& self) { return self.layout.on_gpu(); })

@@ -45,6 +45,7 @@ constexpr std::array rewordings{
     rewording{"; update the driver, or use another policy", "; update the driver"},
     rewording{"; use file_route::cached", "; use route='cached'"},
     rewording{"; for_each_chunk reads pipes and devices", ""},
+    rewording{"; use file_route::cached", "; leave out the route"},
     rewording{"std::bad_alloc", "the host has too little memory"},
 };
 

@@ -5,9 +5,8 @@
 
 #include <nanobind/nanobind.h>
 
-#include <seam/io/safetensors/stored_tensor.hpp>
-
 #include "array.hpp"
+#include "checkpoint.hpp"
 #include "tensor.hpp"
 
 // What the parts of the module `seam._core` share.
@@ -17,9 +16,9 @@ namespace seam::python {
 struct borrowed_array {
   array layout;
   bool writable;
-  nanobind::object owner;                 ///< Keeps the memory and the stream alive.
-  std::optional<tensor> seam_tensor{};    ///< If it is one.
-  std::optional<stored_tensor> stored{};  ///< If it is one. `layout` then has no `data`.
+  nanobind::object owner;                ///< Keeps the memory and the stream alive.
+  std::optional<tensor> seam_tensor{};   ///< If it is one.
+  std::optional<stored_array> stored{};  ///< If it is one. `layout` then has no `data`.
 };
 
 /// The device of an ordinal from `seam._devices.ordinal_of`, in which -1 is the CPU.
@@ -35,5 +34,6 @@ nanobind::tuple tuple_of(const integers& values);
 void bind_errors(nanobind::module_& module);
 void bind_tensor(nanobind::module_& module);
 void bind_copies(nanobind::module_& module);
+void bind_checkpoint(nanobind::module_& module);
 
 }  // namespace seam::python

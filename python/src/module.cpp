@@ -47,6 +47,7 @@ void bind(nb::module_& module) {
   bind_errors(module);
   bind_tensor(module);
   bind_copies(module);
+  bind_checkpoint(module);
   const nb::call_guard<nb::gil_scoped_release> no_gil;
   module.def("info", describe);
   module.def("current_gpu", current_gpu, no_gil);

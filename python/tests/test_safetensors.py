@@ -1,6 +1,8 @@
 """load_safetensors, on files that the safetensors package wrote, and on damaged ones."""
 
 import json
+import os
+import pickle
 import struct
 
 import ml_dtypes
@@ -49,9 +51,9 @@ def test_a_file_may_hold_no_tensor(device, tmp_path):
 
 def test_an_error_names_a_path_that_is_not_utf8(device, tmp_path):
     path = tmp_path / "gr\udcf6\udcdfe"
-    with pytest.raises(seam.Error, match=r"gr\\xf6\\xdfe"):
+    with pytest.raises(FileNotFoundError, match=r"gr\\xf6\\xdfe"):
         seam.load_safetensors(path, device)
-    path.write_bytes(b"short")
+    path.write_bytes(b"\1\0\0")
     with pytest.raises(ValueError, match=r"gr\\xf6\\xdfe.*shorter than 8 bytes"):
         seam.load_safetensors(path, device)
 
@@ -72,10 +74,13 @@ def test_data_need_not_be_aligned_or_in_the_headers_order(device, tmp_path):
 
 
 DAMAGED = [
-    (b"", "shorter than 8 bytes"),
+    (b"", "it is empty"),
+    (b"version https://git-lfs.github.com/spec/v1\n", "git-lfs pointer"),
+    (pickle.dumps({"w": [1.0]}), "pickle"),
+    (file_with(b"{}\0\0", b""), "padded with zero bytes"),
     (struct.pack("<Q", 3) + b"{}", "claims 3 bytes, but the file has 10"),
     (struct.pack("<Q", 2**64 - 1) + b"{}", "claims 18446744073709551615 bytes"),
-    (file_with(b""), "not a JSON object"),
+    (file_with(b""), "all zeros"),
     (file_with(b'{"a": '), "not a JSON object"),
     (file_with(b'{"\xff": 1}'), "not a JSON object"),
     (file_with(b"{}\0hidden", b""), "not a JSON object"),
@@ -95,7 +100,7 @@ DAMAGED = [
     (file_with({"a": {"dtype": "U8", "shape": [8]}}), "as its data_offsets"),
     (file_with({"a": entry(offsets=[8])}), "a start and then an end"),
     (file_with({"a": entry(offsets=[8, 0])}), "a start and then an end"),
-    (file_with({"a": entry()}, bytes(7)), "ends at byte 8 of the data, but the file has 7"),
+    (file_with({"a": entry()}, bytes(7)), "end at byte 8 of the data, but the file has 7"),
     (file_with({"a": entry("U8", [2**50], [0, 2**50])}), "may be truncated"),
     (file_with({"a": entry(), "b": entry()}), '"b" starts at byte 0 .* end at 8'),
     (file_with({"a": entry(offsets=[4, 12])}, bytes(12)), "starts at byte 4 .* end at 0"),
@@ -119,7 +124,10 @@ def test_a_header_past_the_limit_is_refused(tmp_path):
 
 
 def test_what_is_no_file_is_refused(tmp_path):
-    with pytest.raises(seam.Error, match="missing.*No such file"):
+    with pytest.raises(FileNotFoundError, match="missing.*No such file"):
         seam.load_safetensors(tmp_path / "missing", "cpu")
-    with pytest.raises(seam.Error, match="not a regular file"):
+    with pytest.raises(FileNotFoundError, match="has no .safetensors file"):
         seam.load_safetensors(tmp_path, "cpu")
+    os.mkfifo(tmp_path / "pipe")
+    with pytest.raises(ValueError, match="not a regular file$"):
+        seam.load_safetensors(tmp_path / "pipe", "cpu")

@@ -25,7 +25,7 @@ namespace seam {
 /// The settings of a `checkpoint`.
 struct checkpoint_options {
   /// How its files are read. If none is given, it is `mapped` for a large checkpoint in the page
-  /// cache where there are at most 8 cores, and otherwise `cached`.
+  /// cache where there are at most 4 cores, and otherwise `cached`.
   std::optional<file_route> route{};
 };
 

@@ -40,10 +40,10 @@ inline bool is_mostly_cached(int descriptor, std::size_t bytes) noexcept {
 }
 
 inline chosen_route choose_checkpoint_route(std::span<const std::string> paths, std::size_t cpus) {
-  constexpr std::size_t most_cpus = 8;
+  constexpr std::size_t most_cpus = 4;
   constexpr std::size_t least_bytes = std::size_t{256} << 20U;
   constexpr file_route read = file_route::cached;
-  if (cpus > most_cpus) return {read, "there are enough cores to read at the speed of the link"};
+  if (cpus > most_cpus) return {read, "there are enough cores to read it faster than it is pinned"};
   std::size_t bytes = 0;
   const char* obstacle = nullptr;
   for (const std::string& path : paths) {

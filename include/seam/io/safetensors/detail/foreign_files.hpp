@@ -49,7 +49,7 @@ inline std::string foreign_file(std::string_view start) {
   }
   const std::string_view text = start_of_text(start);
   const auto is_binary = [](unsigned char each) {
-    return each < '\t' || (each > '\r' && each < ' ');
+    return each < '\t' || (each > '\r' && each < ' ') || each > 0xF4;  // UTF-8 has none.
   };
   if (std::ranges::any_of(text, is_binary) || text.starts_with('{')) return {};
   if (text.starts_with("version https://git-lfs")) {
