@@ -1,7 +1,7 @@
 """Reads safetensors checkpoints."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, KeysView, Mapping
 from typing import Any, Literal, TypeAlias, TypeVar
 
 from . import _core
@@ -54,6 +54,9 @@ class Checkpoint(Mapping[str, StoredTensor]):
     def __len__(self) -> int:
         return len(self._positions)
 
+    def keys(self) -> KeysView[str]:
+        return self._positions.keys()
+
     def load(
         self, keys: Iterable[str | StoredTensor] | None = None, device: Any = "cuda"
     ) -> dict[str, _core.Tensor]:
@@ -87,15 +90,18 @@ class Checkpoint(Mapping[str, StoredTensor]):
                 copies.append(self._match(key, out, handle))
             except ValueError as fault:
                 faults.append(f"\n  {fault}")
-        if faults:
-            raise ValueError(f"nothing was loaded from {self._path!r}, because:{''.join(faults)}")
         copies.sort(key=lambda each: self._positions.get(each[0].name, 0))
-        if handle is not None and not all(target.on_gpu for _, _, target in copies):
-            _core.wait_for_stream(handle)  # Its work may use pinned memory.
         transfer = _core.Transfer()
         for part, out, target in copies:
-            if not is_lazy_view(out):
-                transfer.add(borrow(part), target)
+            try:
+                if not is_lazy_view(out):
+                    transfer.add(borrow(part), target)
+            except ValueError as fault:
+                faults.append(f"\n  {part.name!r}: {fault}")
+        if faults:
+            raise ValueError(f"nothing was loaded from {self._path!r}, because:{''.join(faults)}")
+        if handle is not None and not all(target.on_gpu for _, _, target in copies):
+            _core.wait_for_stream(handle)  # Its work may use pinned memory.
         transfer.run()
         for part, out, _ in copies:
             if is_lazy_view(out):

@@ -37,6 +37,8 @@ def save_safetensors(
     if metadata is None:
         # transformers 4 refuses a model whose files do not say this.
         metadata = {} if shard_bytes is None else {"format": "pt"}
+    if not isinstance(metadata, Mapping):
+        raise TypeError(f"metadata is {metadata!r}; give a dict of strings")
     strings = {
         _text(key, "a key of metadata"): _text(value, f"metadata[{key!r}]")
         for key, value in metadata.items()

@@ -162,9 +162,10 @@ def test_every_mismatch_is_reported_and_nothing_is_written(model, device):
         "none": np.broadcast_to(np.uint8(0), (0, 3)),
     }
     with seam.open(model) as checkpoint, pytest.raises(ValueError) as refusal:
-        checkpoint.load_into(outs)
+        repeated = np.lib.stride_tricks.as_strided(np.zeros(1, np.float32), (64,), (0,))
+        checkpoint.load_into({**outs, checkpoint["w"][:, 0]: repeated})
     lines = str(refusal.value).splitlines()[1:]
-    assert [line.split()[0] for line in lines] == ["'b'", "'deep'", "'gone'", "'scalar'", "'none'"]
+    assert [line.split("'")[1] for line in lines] == ["b", "deep", "gone", "scalar", "none", "w"]
     assert lines[0].endswith("is int16 (7,), but its target is uint16 (7,)")
     assert not np.asarray(fits).any()
 

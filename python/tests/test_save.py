@@ -152,6 +152,7 @@ ONE = np.ones(1)
         ({"tensors": {"z": ONE + 1j}}, TypeError, '"z" is of complex128'),
         ({"tensors": {"__metadata__": ONE}}, ValueError, "is taken"),
         ({"metadata": {"step": 7}}, TypeError, r"metadata\['step'\] is a int"),
+        ({"metadata": "5GB"}, TypeError, "dict of strings"),
         ({"max_shard_size": 0}, ValueError, "max_shard_size is 0"),
         ({"max_shard_size": "5 apples"}, ValueError, "such as '5GB'"),
         ({"max_shard_size": True}, TypeError, "give bytes"),
