@@ -76,11 +76,14 @@ def test_shards(tmp_path, device):
 
 
 def test_a_save_replaces_all_of_the_old_checkpoint_and_nothing_else(tmp_path):
-    (tmp_path / "config.json").write_text("{}")
+    others = ["model2-00001-of-00002.safetensors", "model-00001-of-00003.safetensors2"]
+    others += ["model.fp16-00001-of-00002.safetensors", "adapter_model.safetensors", "config.json"]
+    for name in others:
+        (tmp_path / name).write_text("{}")
     for step, shards in enumerate([3, 3, 2, 1, 1, 6]):
         seam.save_safetensors(weights(step), tmp_path, {"step": str(step)}, 6000 // shards)
         np.testing.assert_equal(load_folder(tmp_path), weights(step))
-        assert len(os.listdir(tmp_path)) == (2 if shards == 1 else shards + 2)
+        assert len(os.listdir(tmp_path)) == len(others) + (1 if shards == 1 else shards + 1)
     with seam.open(tmp_path) as old:
         seam.save_safetensors(old, tmp_path, old.metadata, 3000)
         seam.save_safetensors({"t": old["t1"][::2]}, tmp_path / "part")

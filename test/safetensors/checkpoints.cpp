@@ -309,11 +309,11 @@ TEST_CASE("an index leads only into its folder, or to the blobs of a cache") {
   fs::create_symlink(outside, folder.path("snapshots/main/link"));
   fs::create_directory_symlink(folder.path("outside"), folder.path("snapshots/main/door"));
   fs::create_symlink("../../blobs/2e", folder.path("snapshots/main/model.safetensors.index.json"));
-  const std::string model = folder.path("snapshots/main");
+
   const auto with_shard = [&](const std::string& name, const std::string& tensor = "1") {
     folder.write("blobs/2e",
                  "\xEF\xBB\xBF{\"weight_map\":\r\n{\"" + tensor + "\":\"" + name + "\"}}");
-    return model;
+    return folder.path("snapshots/main");
   };
   for (const char* name : {"cached", "sub/own", "./sub//own"}) {
     const checkpoint opened{with_shard(name)};

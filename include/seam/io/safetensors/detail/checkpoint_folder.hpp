@@ -112,6 +112,13 @@ class checkpoint_folder {
     return all;
   }
 
+  /// Whether `shard_names` gives names like it.
+  static bool is_shard_name(const std::string& name) {
+    const std::string pattern = without_digits(name);
+    return name.starts_with("model-") &&
+           (pattern == "model--of-.safetensors" || pattern == "model--of-.new.safetensors");
+  }
+
   [[nodiscard]] std::string path_of(const std::string& name) const {
     return std::filesystem::path{path_} / name;
   }
@@ -125,11 +132,8 @@ class checkpoint_folder {
       listed.clear();  // An index that cannot be read is replaced all the same.
     }
     for (const std::string& name : present_) {
-      const std::string pattern = without_digits(name);
-      const bool is_shard =
-          name != single_file_name &&
-          (pattern == "model--of-.safetensors" || pattern == "model--of-.new.safetensors" ||
-           (listed.contains(name) && name.ends_with(".safetensors")));
+      const bool is_shard = name != single_file_name && name.ends_with(".safetensors") &&
+                            (listed.contains(name) || is_shard_name(name));
       if (is_shard) old_.insert(name);
       if (is_shard || name == single_file_name) open_old(name);
     }
