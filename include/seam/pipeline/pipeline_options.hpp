@@ -52,7 +52,7 @@ struct pipeline_options {
   std::optional<std::span<const std::size_t>> order{};
   /// Reports progress and stops the run, if it is not null.
   pipeline_control* control = nullptr;
-  /// Is told where the time went, if it is not null.
+  /// Is told where the time went, if it is not null. Without it, the pipeline takes no timings.
   pipeline_report* report = nullptr;
 
   /// `slots`, for programs in which Qt has made that word a macro.

@@ -16,8 +16,8 @@ namespace seam {
 /// complete in any order. If `submit` throws, it has not taken the transfer, which then fails with
 /// that exception. It may be called from several threads at once, and from within `complete`.
 ///
-/// An engine may add any of the following. The transfer that they are given may have completed in
-/// the meantime, but it is not reused during the call.
+/// An engine may add any of the following, which are called only after `submit` has returned. The
+/// transfer that they are given may have completed since, but it is not reused during the call.
 ///
 /// - `bool withdraw(job) noexcept` gives back, without completing it, a transfer that has not
 ///   started. Without it, a submitted request cannot be cancelled.

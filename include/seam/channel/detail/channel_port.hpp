@@ -9,6 +9,25 @@
 #include <seam/platform/anywhere.inc>
 
 // The protocol, which is the same for both sides. opencl/cl_channel.hpp repeats it in OpenCL C.
+//
+// Each side has an inbox, where the other side writes a status word and a ring of slots. The word
+// is 8 bytes, and holds the writer's state and its counts of messages sent and received.
+//
+// 1. The sender fills a slot, and then stores its word with release order.
+// 2. The receiver loads that word with acquire order. If the count has moved, the slot's bytes were
+//    written before, so it reads all of them.
+// 3. The receiver's next release tells the sender that the slot is empty. The sender reuses a slot
+//    only after it has acquired that count, so it never overwrites one that is being read.
+//
+// In a block, the first thread acquires and releases, and a barrier lies between that and the other
+// threads' copies. Counts are compared by their difference, which is at most the depth.
+//
+// A kernel can return without a last release. So after each message it also notes its counts in its
+// own inbox, with a store that orders nothing. The host reads them once the kernel has gone.
+//
+// No word has two writers at a time, so nothing needs an atomic read-modify-write across the bus,
+// which PCIe links often lack. The one exchange, by which a thread takes the end, is among the
+// device's own threads.
 namespace seam::detail {
 
 /// The host is `open` and then `closed`. The kernel is `absent`, then `open`, and may give up.
