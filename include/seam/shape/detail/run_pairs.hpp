@@ -54,10 +54,14 @@ inline std::size_t mean_run_bytes(const box_shape& a, const box_shape& b) noexce
   return std::min(a.run_bytes(), b.run_bytes());
 }
 
-/// Whether a command for each run would take longer than one launch of a copy kernel. A command
-/// costs a few microseconds, in which the link carries some 100 KiB.
-inline bool has_many_short_runs(const box_shape& a, const box_shape& b) noexcept {
-  constexpr std::size_t long_run = std::size_t{512} << 10U;
+/// A command costs a few microseconds, in which the link carries some 100 KiB. From there on, DMA
+/// is as fast as the copy kernel, and need not wait for the user's kernels to leave it room.
+inline constexpr std::size_t long_run_across_link = std::size_t{128} << 10U;
+inline constexpr std::size_t long_run_within_device = std::size_t{512} << 10U;
+
+/// Whether a command for each run would take longer than one launch of a copy kernel.
+inline bool has_many_short_runs(const box_shape& a, const box_shape& b,
+                                std::size_t long_run) noexcept {
   constexpr std::size_t many = 8;
   const std::size_t run = mean_run_bytes(a, b);
   return run < long_run && std::min(a.bytes(), b.bytes()) / run >= many;

@@ -143,7 +143,7 @@ route_info route_on_device(const device_part<From>& from, const device_part<To>&
   if constexpr (share_copy_kernel<From, To>) {
     const bool scattered = from.shape.blocks() != nullptr || to.shape.blocks() != nullptr;
     if (whole.route == copy_route::host || !scattered ||
-        !has_many_short_runs(from.shape, to.shape)) {
+        !has_many_short_runs(from.shape, to.shape, long_run_within_device)) {
       return whole;
     }
     const char* obstacle = not_a_block_copy(from.shape, to.shape);

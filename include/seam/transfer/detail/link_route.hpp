@@ -62,7 +62,7 @@ class link_router {
     }
     if (!scattered)
       return {staging_route::direct, copy_means::dma, "the device reaches the memory"};
-    if (!has_many_short_runs(host.shape, on_device)) {
+    if (!has_many_short_runs(host.shape, on_device, long_run_across_link)) {
       return {staging_route::direct, dma, "the device reaches the memory, in few or long runs"};
     }
     const char* const obstacle = kernel_obstacle(host.shape, on_device, memory);
@@ -89,7 +89,9 @@ class link_router {
   [[nodiscard]] link_route staged(const box_shape& on_device, const char* reason) const {
     if (on_device.blocks() == nullptr) return {staging_route::staged, copy_means::dma, reason};
     const box_shape packed = on_device.packed();
-    if (!has_many_short_runs(packed, on_device)) return {staging_route::staged, dma, reason};
+    if (!has_many_short_runs(packed, on_device, long_run_across_link)) {
+      return {staging_route::staged, dma, reason};
+    }
     if (const char* const obstacle = kernel_obstacle(packed, on_device, {})) {
       return {staging_route::staged, dma, obstacle};
     }
