@@ -45,7 +45,8 @@ struct link_callback {
 ///
 /// The rest is optional, and speeds up scattered copies and mapped files. In an uploading link, the
 /// target's offsets count from `address` and the source's from `host`; otherwise the reverse.
-/// `host` lies in a ring, or in memory for which `route_for` said `direct`.
+/// `host` lies in a ring, or in memory for which `route_for` said `direct`. The numbers of a
+/// `block_copy` last until its commands are over.
 ///
 /// | Link | Meaning |
 /// |---|---|
@@ -55,9 +56,9 @@ struct link_callback {
 ///
 /// | Endpoint | Meaning |
 /// |---|---|
-/// | `cannot_copy_blocks(address)` | Why the kernel cannot serve that memory, or null. It is cheap.
-/// | | `load_block_kernel()` | Loads the kernel if it can; `copy_blocks` does so too. Never throws.
-/// | | `pin_mapping(pages, mapping)` | Makes read-only pages `direct`, or returns null. |
+/// | `cannot_copy_blocks(address)` | Why the kernel cannot serve that memory, or null. Cheap. |
+/// | `load_block_kernel()` | Loads the kernel if it can, as `copy_blocks` does. Never throws. |
+/// | `pin_mapping(pages, mapping)` | Makes read-only pages `direct`, or returns null. |
 ///
 /// Loading the kernel may wait for the device. `pin_mapping` returns a `std::shared_ptr<void>`.
 /// When that ends, the pages are unpinned, and then the shared pointer `mapping` is dropped.

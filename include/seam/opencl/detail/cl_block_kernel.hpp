@@ -53,7 +53,7 @@ inline constexpr const char* cl_block_kernel_source = R"(
 
 __kernel void seam_copy_blocks(__global uchar* to, ulong to_offset, int to_table,
                                __global const uchar* from, ulong from_offset, int from_table,
-                               __global const uint* numbers, uint block_bytes, uint count) {
+                               __global const ulong* numbers, uint block_bytes, uint count) {
   to += to_offset;
   from += from_offset;
   const size_t bits = (size_t)to | (size_t)from | block_bytes;
@@ -90,17 +90,39 @@ class cl_block_kernel {
     return built_;
   }
 
-  /// Enqueues the copy, and returns the event of its last command. Needs `load`.
+  /// Enqueues the copy, and returns the event of its last command. Needs `load`. NVIDIA's runtime
+  /// may wait for the queue here, as each launch makes a buffer for its numbers.
   cl::Event enqueue(cl_command_queue queue, const cl_address& to, const cl_address& from,
                     const block_copy& blocks) const {
     const std::size_t most = std::min(most_blocks, most_bytes / blocks.block_bytes);
     cl::Event last;
     for (std::size_t first = 0; first < blocks.count; first += most) {
       const block_copy part = blocks.part(first, std::min(blocks.count - first, most));
-      cl::Event done = launch(queue, to, from, part);
+      cl::Event done = launch(queue, to, from, part, make_table(part)());
       std::swap(last(), done());
     }
     return last;
+  }
+
+  /// One launch. `table` holds the target's numbers, and then the source's. The runtime keeps it
+  /// and the kernel until the launch is over.
+  cl::Event launch(cl_command_queue queue, const cl_address& to, const cl_address& from,
+                   const block_copy& part, cl_mem table) const {
+    const cl::Kernel kernel = make_kernel();
+    set_side(kernel, 0, to, part.to, 0);
+    set_side(kernel, 3, from, part.from, part.to.numbers.size());
+    set(kernel, 6, table);
+    set(kernel, 7, static_cast<cl_uint>(part.block_bytes));
+    set(kernel, 8, static_cast<cl_uint>(part.count));
+    // The size of a group never changes, because PoCL compiles the kernel anew for each.
+    const std::size_t words =
+        part.count * part.block_bytes / alignment_within(part.block_bytes | 16);
+    const std::size_t items = std::min(round_up(words, group_size_), most_groups * group_size_);
+    cl::Event done;
+    cl_check(clEnqueueNDRangeKernel(queue, kernel(), 1, nullptr, &items, &group_size_, 0, nullptr,
+                                    &done()),
+             "clEnqueueNDRangeKernel");
+    return done;
   }
 
  private:
@@ -131,17 +153,16 @@ class cl_block_kernel {
     return made;
   }
 
-  /// The target's numbers, and then the source's.
   [[nodiscard]] cl::Buffer make_table(const block_copy& part) const {
-    std::vector<cl_uint> numbers;
+    std::vector<cl_ulong> numbers;
     numbers.reserve(part.to.numbers.size() + part.from.numbers.size() + 1);
     for (const block_place& side : {part.to, part.from}) {
-      for (const auto each : side.numbers) numbers.push_back(static_cast<cl_uint>(each));
+      numbers.insert(numbers.end(), side.numbers.begin(), side.numbers.end());
     }
     if (numbers.empty()) numbers.push_back(0);  // No buffer is empty.
     cl_int code = CL_SUCCESS;
     cl::Buffer made{clCreateBuffer(context_, CL_MEM_READ_ONLY | CL_MEM_COPY_HOST_PTR,
-                                   numbers.size() * sizeof(cl_uint), numbers.data(), &code)};
+                                   numbers.size() * sizeof(cl_ulong), numbers.data(), &code)};
     cl_check(code, "clCreateBuffer");
     return made;
   }
@@ -163,27 +184,6 @@ class cl_block_kernel {
 #endif
     set<cl_ulong>(kernel, index + 1, memory.offset + side.offset);
     set<cl_int>(kernel, index + 2, side.numbers.empty() ? -1 : static_cast<cl_int>(table));
-  }
-
-  /// The runtime keeps the kernel and the table until the launch is over.
-  cl::Event launch(cl_command_queue queue, const cl_address& to, const cl_address& from,
-                   const block_copy& part) const {
-    const cl::Buffer table = make_table(part);
-    const cl::Kernel kernel = make_kernel();
-    set_side(kernel, 0, to, part.to, 0);
-    set_side(kernel, 3, from, part.from, part.to.numbers.size());
-    set(kernel, 6, table());
-    set(kernel, 7, static_cast<cl_uint>(part.block_bytes));
-    set(kernel, 8, static_cast<cl_uint>(part.count));
-    // The size of a group never changes, because PoCL compiles the kernel anew for each.
-    const std::size_t words =
-        part.count * part.block_bytes / alignment_within(part.block_bytes | 16);
-    const std::size_t items = std::min(round_up(words, group_size_), most_groups * group_size_);
-    cl::Event done;
-    cl_check(clEnqueueNDRangeKernel(queue, kernel(), 1, nullptr, &items, &group_size_, 0, nullptr,
-                                    &done()),
-             "clEnqueueNDRangeKernel");
-    return done;
   }
 
   cl_context context_;

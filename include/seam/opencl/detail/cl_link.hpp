@@ -104,7 +104,8 @@ class cl_link {
   }
 
   /// The blocks cross the link side by side, to or from a buffer of the link's own. The queue is in
-  /// order, so every round can use the same one.
+  /// order, so every round can use the same one, and one table. The numbers last until the
+  /// copy is over.
   void copy_blocks(const address& device, std::byte* host, const block_copy& blocks) {
     const bool dense_on_host = (uploads_ ? blocks.from : blocks.to).numbers.empty();
     if (!dense_on_host || endpoint_.cannot_copy_blocks(device) != nullptr ||
@@ -113,15 +114,22 @@ class cl_link {
         copy_run(device, uploads_ ? to : from, host + (uploads_ ? from : to), blocks.block_bytes);
       });
     }
-    const address packed{scratch()};
-    const std::size_t most = scratch_bytes / blocks.block_bytes;
+    const address packed{own_buffer(scratch_, scratch_bytes)};
+    cl_mem table = own_buffer(table_, table_size * sizeof(cl_ulong));
+    const std::size_t most = std::min(scratch_bytes / blocks.block_bytes, table_size);
     for (std::size_t first = 0; first < blocks.count; first += most) {
       block_copy round = blocks.part(first, std::min(blocks.count - first, most));
       std::byte* const start = host + std::exchange((uploads_ ? round.from : round.to).offset, 0);
       const std::size_t bytes = round.count * round.block_bytes;
+      const auto numbers = (uploads_ ? round.to : round.from).numbers;
+      if (!numbers.empty()) {
+        cl_check(clEnqueueWriteBuffer(queue(), table, CL_FALSE, 0, numbers.size_bytes(),
+                                      numbers.data(), 0, nullptr, nullptr),
+                 "clEnqueueWriteBuffer");
+      }
       if (uploads_) copy_run(packed, 0, start, bytes);
-      last_ = event_of(endpoint_.block_kernel().enqueue(queue(), uploads_ ? device : packed,
-                                                        uploads_ ? packed : device, round));
+      last_ = event_of(endpoint_.block_kernel().launch(queue(), uploads_ ? device : packed,
+                                                       uploads_ ? packed : device, round, table));
       if (!uploads_) copy_run(packed, 0, start, bytes);
     }
   }
@@ -145,6 +153,7 @@ class cl_link {
 
  private:
   static constexpr std::size_t scratch_bytes = std::size_t{4} << 20U;
+  static constexpr std::size_t table_size = std::size_t{32} << 10U;
 
   void copy_run(const address& device, std::size_t offset, std::byte* host, std::size_t bytes) {
     strided_box run;
@@ -154,14 +163,13 @@ class cl_link {
     copy(device, host, run);
   }
 
-  cl_mem scratch() {
-    if (scratch_() == nullptr) {
+  cl_mem own_buffer(cl::Buffer& kept, std::size_t bytes) const {
+    if (kept() == nullptr) {
       cl_int code = CL_SUCCESS;
-      scratch_() =
-          clCreateBuffer(endpoint_.context(), CL_MEM_READ_WRITE, scratch_bytes, nullptr, &code);
+      kept() = clCreateBuffer(endpoint_.context(), CL_MEM_READ_WRITE, bytes, nullptr, &code);
       cl_check(code, "clCreateBuffer");
     }
-    return scratch_();
+    return kept();
   }
 
   static void CL_CALLBACK open_gate(cl_event /*marker*/, cl_int status, void* data) noexcept {
@@ -187,6 +195,7 @@ class cl_link {
   std::atomic<bool> opened_{false};
   cl::CommandQueue queue_;
   cl::Buffer scratch_;
+  cl::Buffer table_;
   event last_;
 };
 
