@@ -39,11 +39,12 @@ class lane_windows {
     if (backlog() == 0) return false;
     state_lock lock{state_};
     std::size_t pieces = 0;
+    std::size_t bytes = 0;
     // Under the lock the backlog is exact.
     while (backlog() != 0 && (only == nullptr || ring_.claimable()->job == only)) {
       const bool is_small = ring_.claimable()->is_small;
-      copy_from(*ring_.claimable(), lock);
-      if (++pieces == longest_batch || !is_small) break;
+      bytes += copy_from(*ring_.claimable(), lock);
+      if (++pieces == longest_batch || bytes >= small_share || !is_small) break;
     }
     return pieces != 0;
   }
@@ -54,6 +55,9 @@ class lane_windows {
 
   /// An event costs as much as a small copy, so up to this many share one.
   static constexpr std::size_t longest_batch = 64;
+  /// What a thread copies at a time of small parts. There are enough of those for all the threads,
+  /// and shorter pieces would leave them waiting for the lock.
+  static constexpr std::size_t small_share = std::size_t{256} << 10;
 
   lane_windows(bool uploads, std::size_t capacity, ring_store<Link>& store) noexcept
       : ring_{uploads, capacity}, store_{store} {}
@@ -108,7 +112,8 @@ class lane_windows {
   /// Linux lets one thread write to a file at a time, and the others spin. One waits its turn.
   static constexpr std::size_t most_file_writers = 2;
 
-  void copy_from(part& from, state_lock& lock) noexcept {
+  /// Returns the size of the piece.
+  std::size_t copy_from(part& from, state_lock& lock) noexcept {
     const std::size_t start = from.claimed;
     const std::span piece{window_of(from) + start, std::min(from.piece, from.bytes - start)};
     const bool failed = static_cast<bool>(from.last->failure);
@@ -124,6 +129,7 @@ class lane_windows {
     from.copied += piece.size();
     --copying_;
     advance();
+    return piece.size();
   }
 
   std::size_t copying_ = 0;  // The threads that have taken on a piece.

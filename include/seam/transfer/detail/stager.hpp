@@ -155,6 +155,7 @@ class stager {
  private:
   /// Beyond this many commands for one tile, gathering it is cheaper.
   static constexpr std::size_t most_boxes = 32;
+  static constexpr std::size_t largest_batched = std::size_t{1} << 20;
 
   staging_lane<Link>& tile_lane(const transfer& job) noexcept {
     return job.is_pull() ? up_ : down_;
@@ -200,9 +201,11 @@ class stager {
       return enqueue_on(tile_lane(job), job, device, std::move(after), window, who);
     }
     staging_lane<Link>& lane = job.is_pull() ? free_up_ : free_down_;
-    const bool is_small = job.bytes() <= staging_plan::smallest_piece;
     // Small copies that follow others are left to a worker, which enqueues them in batches.
-    if (is_small && !lane.idle()) who = started_by::worker;
+    const bool follows = !lane.idle();
+    const bool is_small =
+        job.bytes() <= (follows && window != 0 ? largest_batched : staging_plan::smallest_piece);
+    if (is_small && follows) who = started_by::worker;
     enqueue_on(lane, job, device, {}, window, who, is_small);
   }
 

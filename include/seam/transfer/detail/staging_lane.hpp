@@ -143,6 +143,9 @@ class staging_lane : public lane_windows<Link> {
   /// Copying this much takes less time than a callback does.
   static constexpr std::size_t cheaper_than_callback = std::size_t{256} << 10;
 
+  /// The threads wait for a whole batch, so it is well short of a ring.
+  static constexpr std::size_t most_batched_bytes = std::size_t{2} << 20;
+
   /// Returns the first part.
   part& append(transfer& job, const typename Link::address& device, std::size_t total,
                std::size_t each, bool is_small) noexcept {
@@ -158,8 +161,9 @@ class staging_lane : public lane_windows<Link> {
       if (next.lane == nullptr) next.lane = this;  // It is read without the lock.
       next.device = device;
       next.offset = offset;
-      next.piece = plan_.piece_of(each, !internals::of(job).array.in_memory());
-      next.writes_file = !internals::of(job).array.in_memory() && !job.is_pull();
+      const bool of_file = !internals::of(job).array.in_memory();
+      next.piece = is_small ? base::small_share : plan_.piece_of(each, of_file);
+      next.writes_file = of_file && !job.is_pull();
       next.is_small = is_small;
       next.last = &last;
       ring_.append(next, std::min(each, total - offset));
@@ -183,6 +187,7 @@ class staging_lane : public lane_windows<Link> {
     part* end = &first;
     for (std::size_t count = 1; first.is_small && count < base::longest_batch; ++count) {
       if (end->next == nullptr || !end->next->is_small || !ring_.ready(*end->next)) break;
+      if (end->next->position - first.position >= most_batched_bytes) break;
       end = end->next;
     }
     return *end;
