@@ -80,7 +80,7 @@ TEST_CASE("a cycle keeps most of the budget resident", "[spilling]") {
       if (twice) lend(all[(i + 1) % all.size()], read_only).give_back();
     }
   }
-  CHECK(room.fetches() - before <= 18);
+  CHECK(room.fetches() - before <= 19);  // The 16 that do not fit, and 3 for the passing room.
   CHECK(room.rig.policy.stats().allocations == 16);
 }
 
@@ -119,7 +119,7 @@ TEST_CASE("passing buffers of many sizes come to share their frames", "[spilling
     for (const ints& data : all) lend(data, read_only).give_back();
   }
   CHECK(room.rig.policy.stats().allocations - allocations <= 2);
-  CHECK((room.fetches() - fetches) * each < total * 6 / 10);
+  CHECK((room.fetches() - fetches) * each < total * 5 / 8);
   CHECK(room.rig.policy.stats().peak_bytes <= 400 * each);
 }
 

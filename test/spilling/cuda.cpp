@@ -40,6 +40,30 @@ TEST_CASE_METHOD(room_for_three, "a loop of loans runs ahead of a stalled queue"
   CHECK(rig.policy.stats().allocations == 3);
 }
 
+TEST_CASE("a fetch does not wait for the kernels of other frames", "[spilling]") {
+  const adapted<cuda_device_rig, tracked> rig;
+  const spilling policy{rig.policy, {.budget = 6 * each}};
+  const std::vector<int> values = counting(12 * count, 0);
+  const auto source = [&](std::size_t i) { return std::span{values}.subspan(i * count, count); };
+  std::vector<ints> all;
+  for (std::size_t i = 0; i < 12; ++i) all.emplace_back(backed_by, source(i), policy);
+  for (int pass = 0; pass < 2; ++pass) {
+    for (const ints& data : all) lend(data, read_only).give_back();
+  }
+  policy.finish();
+  const std::size_t fetched = policy.stats().bytes_in;
+
+  auto in_use = lend(all[5], read_only);
+  stall queue{rig.hold()};
+  in_use.give_back();
+  prefetch(all[6]);
+  wait_for_copies(source(6), read_write);
+  CHECK(queue.stalled());
+  CHECK(policy.stats().bytes_in == fetched + 2 * each);
+  queue.end();
+  check_same(contents(all[6]), counting(count, static_cast<int>(6 * count)));
+}
+
 TEST_CASE("host memory is pinned up to the limit, and the budget follows the device",
           "[spilling]") {
   const adapted<cuda_device_rig, tracked> rig;

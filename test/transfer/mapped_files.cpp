@@ -62,6 +62,25 @@ struct fixture {
   ints data{count, rig.policy};
 };
 
+TEST_CASE_METHOD(fixture, "a spilling buffer maps its file once it is fetched again", "[mapped]") {
+  const weights file{path};
+  CHECK(file.mapped().slice(0, 1).as_bytes().route() == file_route::mapped);
+  CHECK(weights{path, file_route::sequential}.mapped().route() == file_route::sequential);
+  load(weights{path}.mapped());  // From now on the file is old enough.
+  for (const std::size_t limit : {file.size_bytes(), 2 * file.size_bytes()}) {
+    const spilling memory{rig.policy, {.pinned_limit = limit}};
+    const buffer<int, spilling<cuda_device>> backed{backed_by, file, memory};
+    for (const std::size_t fetch : {1U, 2U, 3U}) {
+      memory.evict_all();
+      lend(backed, read_only).give_back();
+      const bool is_mapped = fetch > 1 && limit > file.size_bytes();
+      CHECK(mappings_of(path) == (is_mapped ? 1 : 0));
+      CHECK(memory.stats().mapped_bytes == (is_mapped ? file.size_bytes() : 0));
+      check_same(contents(backed), counting(count));
+    }
+  }
+}
+
 TEST_CASE_METHOD(fixture, "a mapped file stays pinned until it is closed", "[mapped]") {
   const weights file{path, file_route::mapped};
   load(file);

@@ -42,7 +42,7 @@ passes backed_by_file() {
   const auto saved = std::make_shared<scratch_file>();
   const pinned_model& host = pinned_model::shared();
   descriptor{saved->path(), O_WRONLY | O_CREAT}.write(0, host.words);
-  const file_array<const word> file{saved->path(), file_route::mapped};
+  const file_array<const word> file{saved->path()};
   const auto data =
       std::make_shared<spilling_model>(room_for_half(), model_kernels{}, file, host.addend);
   passes each = settled_passes(data, action::read);

@@ -41,6 +41,7 @@ class spilling : public basic_policy<detail::spilling_driver<B>> {
     spilling_stats now = store.totals;
     now.host_bytes = store.host_use.bytes;
     now.pinned_bytes = store.host_use.pinned_bytes;
+    now.mapped_bytes = store.host_use.mapped_bytes;
     return now;
   }
 };

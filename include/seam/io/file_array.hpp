@@ -112,7 +112,7 @@ class file_array {
 
   /// Another handle to the same array.
   file_array(const file_array& other) noexcept
-      : file_{other.file_}, offset_{other.offset_}, count_{other.count_} {}
+      : file_{other.file_}, offset_{other.offset_}, count_{other.count_}, mapped_{other.mapped_} {}
   /// A move copies too, so that no handle is ever empty.
   file_array(file_array&& other) noexcept
       : file_array{std::as_const(other)} {  // NOLINT(performance-move-constructor-init)
@@ -125,6 +125,7 @@ class file_array {
     file_ = other.file_;
     offset_ = other.offset_;
     count_ = other.count_;
+    mapped_ = other.mapped_;
     return *this;
   }
   /// The last handle closes the file, and a failure of that goes to the error handler. A created
@@ -142,13 +143,25 @@ class file_array {
   [[nodiscard]] const std::string& path() const noexcept { return file_->path(); }
 
   /// How it is read and written.
-  [[nodiscard]] file_route route() const noexcept { return file_->route(); }
+  [[nodiscard]] file_route route() const noexcept {
+    return mapped_ ? file_route::mapped : file_->route();
+  }
+
+  /// Another handle of the same elements, which takes `file_route::mapped`. A file that was opened
+  /// for the sequential or the direct route keeps that one.
+  [[nodiscard]] file_array mapped() const noexcept
+    requires std::is_const_v<T>
+  {
+    file_array other = *this;
+    other.mapped_ = file_->route() == file_route::cached;
+    return other;
+  }
 
   /// A part of the array.
   /// @throws std::out_of_range
   [[nodiscard]] file_array slice(size_arg offset, size_arg count) const {
     detail::check_range(offset, count, count_);
-    return {file_, offset_ + offset * sizeof(T), count};
+    return {file_, offset_ + offset * sizeof(T), count, mapped_};
   }
 
   /// A box of the array.
@@ -161,7 +174,8 @@ class file_array {
 
   /// The same array as bytes, which can only be read.
   [[nodiscard]] auto as_bytes() const {
-    return detail::internals::make<file_array<const std::byte>>(file_, offset_, size_bytes());
+    return detail::internals::make<file_array<const std::byte>>(file_, offset_, size_bytes(),
+                                                                mapped_);
   }
 
   /// The bytes of the file before this array, such as the `offset` that `create` left free.
@@ -239,8 +253,12 @@ class file_array {
 
   static constexpr detail::page_source page_calls{pin, cannot_pin};
 
-  file_array(std::shared_ptr<detail::open_file> file, std::size_t offset, std::size_t count)
-      : file_{std::move(file)}, offset_{offset}, count_{detail::bytes_of<T>(count) / sizeof(T)} {}
+  file_array(std::shared_ptr<detail::open_file> file, std::size_t offset, std::size_t count,
+             bool mapped = false)
+      : file_{std::move(file)},
+        offset_{offset},
+        count_{detail::bytes_of<T>(count) / sizeof(T)},
+        mapped_{mapped} {}
 
   static std::shared_ptr<detail::open_file> open(const std::string& path, file_route route) {
     const auto purpose =
@@ -261,6 +279,7 @@ class file_array {
   std::shared_ptr<detail::open_file> file_;
   std::size_t offset_;
   std::size_t count_;
+  bool mapped_ = false;    // This handle takes the mapped route, though the file was not opened so.
   bool original_ = false;  // `create` returned this handle, or the one that it was moved from.
 };
 

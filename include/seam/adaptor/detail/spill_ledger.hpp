@@ -50,10 +50,10 @@ class spill_ledger {
                   [&](eviction_entry& each) { return accept(static_cast<record&>(each)); });
   }
 
-  /// Two frames for passing buffers let one be filled while a kernel uses the other.
+  /// Three frames for passing buffers: one is filled, a kernel uses one, and one is written back.
   void resize_order() noexcept {
     const std::size_t room = totals.budget - fixed_bytes_;
-    order_.set_room(room, 2 * std::min(largest_, room / 4));
+    order_.set_room(room, 3 * std::min(largest_, room / 6));
   }
 
   void give(record& to, spill_frame<B>&& frame, bool hot) noexcept {

@@ -16,9 +16,18 @@ namespace seam::detail {
 
 /// The host memory that one `spilling` policy has taken.
 struct spill_memory_use {
+  /// Counts a part of a file for the mapped route, if there is room. Files are pinned in whole
+  /// segments, so this stops well before the route would have to unpin some.
+  [[nodiscard]] bool add_mapped(std::size_t part) noexcept {
+    if (mapped_bytes + part > pinned_limit / 2) return false;
+    mapped_bytes += part;
+    return true;
+  }
+
   std::size_t pinned_limit = 0;
   std::atomic<std::size_t> bytes{0};
   std::atomic<std::size_t> pinned_bytes{0};
+  std::atomic<std::size_t> mapped_bytes{0};
 };
 
 /// Host memory for the contents of one buffer. It is pinned while the limit allows that, and the

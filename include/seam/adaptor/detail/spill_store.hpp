@@ -207,8 +207,12 @@ class spill_store : public spill_ledger<B> {
     }
   }
 
+  /// An unchanged frame is not lent, or its next fetch would follow all the kernels so far.
   spill_frame<B> take_frame(record& victim) {
-    write_back(std::array{&victim}, false);
+    if (victim.in_frame != frame_state::current ||
+        victim.host.now == host_contents::state::outdated) {
+      write_back(std::array{&victim}, false);
+    }
     return detach(victim);
   }
 

@@ -50,6 +50,7 @@ class spillable : private spill_record<B>, public std::enable_shared_from_this<s
     if (const auto* const source = host.source ? std::get_if<0>(&*host.source) : nullptr) {
       forget_copies(*source);
     }
+    if (maps_file_) store_->host_use.mapped_bytes -= request.bytes;
     host.memory.reset();  // It is counted in the store, which may end with this.
   }
 
@@ -249,6 +250,17 @@ class spillable : private spill_record<B>, public std::enable_shared_from_this<s
     return false;
   }
 
+  /// A file that is fetched again is likely to be fetched in every pass. Pinning its page cache
+  /// then costs one slow fetch, and spares the CPU all the later ones.
+  template <class Source>
+  Source for_fetch(const Source& source) noexcept {
+    if constexpr (!host_range<Source>) {
+      if (was_fetched_ && !maps_file_) maps_file_ = store_->host_use.add_mapped(request.bytes);
+      if (maps_file_) return source.mapped();
+    }
+    return source;
+  }
+
   /// Gives the buffer a frame that is current or arriving.
   void start_fetch(const handover& loan, lock_type& lock) {
     for (;; store_->pause(lock)) {
@@ -268,12 +280,13 @@ class spillable : private spill_record<B>, public std::enable_shared_from_this<s
     for (const auto& [offset, count] : skipped) {
       if (at < offset && host.now != on_host::blank) {
         host.read(at, offset - at, [&, end = offset](const auto& source) {
-          this->start_move(source, frame->bytes.slice(at, end - at));
+          this->start_move(for_fetch(source), frame->bytes.slice(at, end - at));
         });
         store_->totals.bytes_in += offset - at;
       }
       at = offset + count;
     }
+    was_fetched_ = true;
     left_out_loan_ = loan.mode == access_mode::overwrite;
     set_frame(frame_state::arriving);
   }
@@ -302,6 +315,8 @@ class spillable : private spill_record<B>, public std::enable_shared_from_this<s
   std::vector<byte_range> written_on_host_;
   std::size_t loans_ = 0;
   bool awaiting_fetch_ = false;
+  bool was_fetched_ = false;
+  bool maps_file_ = false;
   bool left_out_loan_ = false;  // The last fetch was for a loan that overwrites.
   std::atomic<upstream_memory*> lent_memory_{nullptr};
   std::atomic<bool> stays_put_{false};
