@@ -1,6 +1,7 @@
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/matchers/catch_matchers_string.hpp>
 
+#include <future>
 #include <latch>
 #include <stdexcept>
 #include <thread>
@@ -92,6 +93,30 @@ TEST_CASE("threads that want the same chunks share the decoding") {
     for (auto& each : results) threads.emplace_back([&] { copy(array, each); });
   }
   CHECK(results == std::vector(4, from.values));
+  CHECK(each_once(from.reads, 4));
+}
+
+TEST_CASE("a reader decodes what another still lacks, and does not meet its failure") {
+  store from{{1, 1, 10}, {1, 1, 2}};
+  from.values = numbered(10);
+  std::latch held_up{1}, helped{1};
+  from.before = [&](const coordinates<3>& index, bool) {
+    if (index[2] == 3) throw std::runtime_error{"damaged"};
+    if (index[2] != 0) return;
+    held_up.count_down();
+    helped.wait();
+  };
+  const chunked_array array{from};
+  std::vector<int> front(8), back(2);
+  auto slow = std::async(std::launch::async, [&] {
+    copy(array.slice(box<3>{array.extents(), {0, 0, 0}, {1, 1, 8}}), front);
+  });
+  held_up.wait();
+  CHECK_NOTHROW(copy(array.slice(box<3>{array.extents(), {0, 0, 8}, {1, 1, 2}}), back));
+  CHECK(array.stats().reads == 3);
+  helped.count_down();
+  CHECK_THROWS_WITH(slow.get(), ContainsSubstring("{0, 0, 3}: damaged"));
+  CHECK(back == std::vector{9, 10});
   CHECK(each_once(from.reads, 4));
 }
 

@@ -74,7 +74,8 @@ struct chunk_cache_options {
 /// and is read first if it has to leave. It refers to the store, and any thread may use it.
 ///
 /// - Of several threads that want one chunk, one decodes it, and the others decode their other
-///   chunks meanwhile. A `copy` to or from host memory decodes on the calling thread alone.
+///   chunks meanwhile. A thread that has read its own part decodes what other readers still lack.
+///   A `copy` to or from host memory starts no further thread.
 /// - A chunk that is written whole, in any number of pieces, is stored once and never read. A chunk
 ///   at the edge is whole when its part inside the array is.
 /// - A chunk that is written in part is read afresh when it is stored, so only the written elements

@@ -5,7 +5,6 @@
 #include <cstddef>
 #include <cstring>
 #include <exception>
-#include <functional>
 #include <list>
 #include <memory>
 #include <mutex>
@@ -17,19 +16,12 @@
 
 #include <seam/io/chunk_statistics.hpp>
 #include <seam/io/detail/cached_chunk.hpp>
+#include <seam/io/detail/chunk_exchange.hpp>
 #include <seam/io/detail/chunk_grid.hpp>
 #include <seam/memory/error.hpp>
 #include <seam/memory/error_handler.hpp>
 
 namespace seam::detail {
-
-/// How a `chunk_cache` reaches its store. Either function may be empty.
-struct chunk_calls {
-  std::function<void(const axis_values& index, std::byte* whole)> read{};
-  std::function<void(const axis_values& index, const std::byte* whole)> write{};
-  std::size_t alignment = 1;
-  bool names_chunks = true;  ///< False if the user knows nothing of the chunks.
-};
 
 /// Reads and writes boxes of an array through a bounded number of its chunks, for many threads at
 /// once. The store is called, and bytes are copied, outside the lock.
@@ -39,14 +31,14 @@ class chunk_cache {
  public:
   /// Writes that are on their way may take it beyond its limit, but not beyond `ceiling_bytes`.
   chunk_cache(const chunk_grid& grid, chunk_calls calls, std::size_t ceiling_bytes)
-      : grid_{grid}, calls_{std::move(calls)}, ceiling_{ceiling_bytes / cost()} {}
+      : grid_{grid}, store_{grid_, std::move(calls)}, ceiling_{ceiling_bytes / cost()} {}
 
   [[nodiscard]] const chunk_grid& grid() const noexcept { return grid_; }
 
   /// The memory that a chunk takes: its bytes, their marks, and its record.
   [[nodiscard]] std::size_t cost() const noexcept {
     const std::size_t bytes = grid_.chunk_bytes();
-    return bytes + (calls_.write ? bytes / 8 : 0) + record_bytes;
+    return bytes + (store_.writes() ? bytes / 8 : 0) + record_bytes;
   }
 
   /// The limit only grows.
@@ -80,21 +72,23 @@ class chunk_cache {
   /// What an earlier pass has read is no repeat in this one.
   void begin_pass() {
     const lock_type lock{mutex_};
-    loaded_.clear();
+    store_.begin_pass();
   }
 
   [[nodiscard]] chunk_statistics statistics() const {
     const lock_type lock{mutex_};
-    chunk_statistics now = counts_;
+    chunk_statistics now = store_.counts();
+    now.peak_bytes = most_held_ * grid_.chunk_bytes();
     now.cache_bytes = capacity_ * grid_.chunk_bytes();
     return now;
   }
 
   void read(const strided_box& box, std::byte* first) {
-    if (!calls_.read) {
+    if (!store_.reads()) {
       throw std::invalid_argument{"this store has no read_chunk, so it can only be written"};
     }
     in_batches(box, [&](std::vector<chunk_piece>& pieces) { read_pieces(pieces, first); });
+    help_other_readers();
   }
 
   void write(const strided_box& box, const std::byte* first) {
@@ -111,7 +105,7 @@ class chunk_cache {
     std::ranges::sort(all, {}, &cached_chunk::number);
     std::exception_ptr first;
     for (const chunk_pointer& chunk : all) {
-      changed_.wait(lock, [&] { return !chunk->busy; });
+      store_called_.wait(lock, [&] { return !chunk->busy; });
       if (!chunk->dirty) continue;
       save(*chunk, lock);
       if (!first) first = chunk->failure;
@@ -132,7 +126,7 @@ class chunk_cache {
   /// Drops the chunks that cannot be stored, as they are incomplete and there is no `read_chunk`.
   /// @throws error afterwards if there was one, unless `quietly`.
   void drop_incomplete(bool quietly) {
-    if (calls_.read) return;
+    if (store_.reads()) return;
     std::size_t count = 0;
     std::size_t first = 0;
     drop_each([&](const cached_chunk& chunk) {
@@ -187,12 +181,36 @@ class chunk_cache {
     move(pieces);
   }
 
+  void read_pieces(std::vector<chunk_piece>& pieces, std::byte* first) {
+    lock_type lock{mutex_};
+    // In a smaller cache, helpers would evict what they have decoded before it is used.
+    if (2 * pieces.size() > capacity_) return copy_or_decode(pieces, first, lock);
+    const auto request = requests_.insert(requests_.end(), &pieces);
+    const std::exception_ptr failure = failure_of([&] { copy_or_decode(pieces, first, lock); });
+    requests_.erase(request);
+    if (failure) std::rethrow_exception(failure);
+  }
+
+  /// With a halo, only the last few planes of a tile lie in new chunks, and those planes fall to
+  /// one or two threads. A failure here is left for the reader that needs the chunk to meet.
+  void help_other_readers() noexcept {
+    lock_type lock{mutex_};
+    failure_of([&] {
+      for (auto each = requests_.begin(); each != requests_.end() && !closed_;) {
+        const auto missing = std::ranges::find_if(
+            **each, [this](const chunk_piece& piece) { return find(piece.chunk) == nullptr; });
+        if (missing == (*each++)->end()) continue;
+        if (cached_chunk* const chunk = find_or_add(missing->chunk, lock)) load(*chunk, lock);
+        each = requests_.begin();  // They may have changed while the lock was released.
+      }
+    });
+  }
+
   /// Copies what is cached, and then decodes a chunk that no other thread has begun. So threads
   /// that want the same chunks share the work, and wait only when none is left.
-  void read_pieces(std::vector<chunk_piece>& pieces, std::byte* first) {
+  void copy_or_decode(std::vector<chunk_piece>& pieces, std::byte* first, lock_type& lock) {
     std::vector<std::pair<cached_chunk*, chunk_piece>> ready;
     ready.reserve(pieces.size());
-    lock_type lock{mutex_};
     while (!pieces.empty()) {
       refuse_if_closed();
       const chunk_piece* missing = nullptr;
@@ -220,7 +238,7 @@ class chunk_cache {
         for (const auto& each : ready) release(*each.first);
         ready.clear();
       } else if (missing == nullptr) {
-        changed_.wait(lock);
+        store_called_.wait(lock);
       } else if (cached_chunk* const chunk = find_or_add(missing->chunk, lock)) {
         load(*chunk, lock);
       }
@@ -234,7 +252,7 @@ class chunk_cache {
     for (const chunk_piece& piece : pieces) {
       cached_chunk* chunk = nullptr;
       while (chunk == nullptr || chunk->busy) {
-        if (chunk != nullptr) changed_.wait(lock);
+        if (chunk != nullptr) store_called_.wait(lock);
         refuse_if_closed();
         chunk = find_or_add(piece.chunk, lock);
       }
@@ -251,7 +269,7 @@ class chunk_cache {
       if (!next->busy && next->dirty && next->complete() && !next->failure) save(*next, lock);
     }
     for (const chunk_pointer& chunk : completed) {
-      changed_.wait(lock, [&] { return !chunk->busy; });
+      store_called_.wait(lock, [&] { return !chunk->busy; });
       if (chunk->dirty && chunk->complete() && !chunk->failure) save(*chunk, lock);
       if (chunk->failure) std::rethrow_exception(chunk->failure);
     }
@@ -314,7 +332,7 @@ class chunk_cache {
     if (cached_chunk* const found = find(number)) return found;
     const auto chunk = std::make_shared<cached_chunk>();
     if (by_age_.size() < capacity_ + std::min(dirty_count_, room_for_writes())) {
-      chunk->bytes = allocate();
+      chunk->bytes = store_.allocate();
     } else if (chunk->bytes = evict(number, lock); !chunk->bytes) {
       return nullptr;
     }
@@ -324,7 +342,7 @@ class chunk_cache {
     by_number_.emplace(number, chunk.get());
     chunk->place = node.begin();
     by_age_.splice(by_age_.end(), node);
-    counts_.peak_bytes = std::max(counts_.peak_bytes, by_age_.size() * grid_.chunk_bytes());
+    most_held_ = std::max(most_held_, by_age_.size());
     return chunk.get();
   }
 
@@ -332,7 +350,7 @@ class chunk_cache {
   /// if all are in use, it releases the lock for a while and returns nothing.
   chunk_storage evict(std::size_t wanted, lock_type& lock) {
     // Without `read_chunk`, a chunk that is written in part could never be completed later.
-    const bool keeps_unfinished = !calls_.read || dirty_count_ <= room_for_writes();
+    const bool keeps_unfinished = !store_.reads() || dirty_count_ <= room_for_writes();
     const auto oldest = std::ranges::find_if(by_age_, [&](const chunk_pointer& each) {
       return each->idle() && !(keeps_unfinished && each->unfinished());
     });
@@ -364,11 +382,6 @@ class chunk_cache {
     return bytes;
   }
 
-  [[nodiscard]] chunk_storage allocate() const {
-    const std::size_t alignment = std::max<std::size_t>(calls_.alignment, 64);
-    return {allocate_on_heap(grid_.chunk_bytes(), alignment), free_on_heap{alignment}};
-  }
-
   /// Runs `work` with the chunk to itself, and returns what that threw.
   template <class Work>
   std::exception_ptr alone_with(cached_chunk& chunk, lock_type& lock, Work work) {
@@ -376,12 +389,13 @@ class chunk_cache {
     changed_.wait(lock, [&] { return chunk.users == 0; });
     std::exception_ptr failure = failure_of(work);
     chunk.busy = false;
+    store_called_.notify_all();
     changed_.notify_all();
     return failure;
   }
 
   void load(cached_chunk& chunk, lock_type& lock) {
-    const std::exception_ptr failure = alone_with(chunk, lock, [&] { fill(chunk, lock); });
+    const std::exception_ptr failure = alone_with(chunk, lock, [&] { store_.fill(chunk, lock); });
     if (!failure) return by_age_.splice(by_age_.end(), by_age_, chunk.place);
     if (!chunk.dirty) drop(*hold(chunk));
     std::rethrow_exception(failure);
@@ -389,74 +403,24 @@ class chunk_cache {
 
   /// Writes a chunk to the store. If that fails, the chunk stays dirty and holds the failure.
   void save(cached_chunk& chunk, lock_type& lock) {
-    chunk.failure = alone_with(chunk, lock, [&] {
-      // What was read earlier may be out of date, and must not go over the store's elements.
-      if (!chunk.filled || !chunk.complete()) fill(chunk, lock);
-      const bool again = saved_.contains(chunk.number);
-      outside_lock("write", chunk, lock,
-                   [&] { calls_.write(grid_.index_of(chunk.number), chunk.bytes.get()); });
-      saved_.insert(chunk.number);
-      ++counts_.writes;
-      counts_.repeated_writes += again ? 1 : 0;
-    });
+    chunk.failure = alone_with(chunk, lock, [&] { store_.save(chunk, lock); });
     if (chunk.failure) return;
     const bool was_complete = chunk.complete();
     set_dirty(chunk, false);
     chunk.marks.clear();
     chunk.written = 0;
-    if (!calls_.read || by_age_.size() > capacity_ + dirty_count_ ||
+    if (!store_.reads() || by_age_.size() > capacity_ + dirty_count_ ||
         (was_complete && by_age_.size() * cost() > most_kept_bytes)) {
       drop(chunk);
     }
   }
 
-  /// Makes the bytes that were not written valid: the store's, or zeros beyond the array's edge.
-  void fill(cached_chunk& chunk, lock_type& lock) {
-    const std::size_t size = grid_.chunk_bytes();
-    if (calls_.read && !chunk.complete()) {
-      const chunk_storage old = chunk.dirty ? allocate() : chunk_storage{{}, {1}};
-      outside_lock("read", chunk, lock, [&] {
-        calls_.read(grid_.index_of(chunk.number), old ? old.get() : chunk.bytes.get());
-        if (old) chunk.marks.fill_rest(chunk.bytes.get(), old.get(), size);
-      });
-      ++counts_.reads;
-      const bool first = loaded_.insert(chunk.number);
-      counts_.repeated_reads += first || chunk.filled ? 0 : 1;
-    } else if (!chunk.complete()) {
-      throw error{"cannot write a part of chunk " + grid_.name_of(chunk.number) +
-                  ": the store has no read_chunk to supply the rest; write all of the chunk, add "
-                  "read_chunk, or drop the part with discard()"};
-    } else if (chunk.written != size) {
-      outside_lock("write", chunk, lock,
-                   [&] { chunk.marks.fill_rest(chunk.bytes.get(), nullptr, size); });
-    }
-    chunk.filled = true;
-  }
-
-  /// What `call` throws is nested in an `error` that names the chunk.
-  template <class Call>
-  void outside_lock(const char* verb, const cached_chunk& chunk, lock_type& lock, Call call) const {
-    lock.unlock();
-    const std::exception_ptr failure = failure_of(call);
-    lock.lock();
-    if (!failure) return;
-    if (!calls_.names_chunks) std::rethrow_exception(failure);
-    const std::string text =
-        std::string{"cannot "} + verb + " chunk " + grid_.name_of(chunk.number);
-    try {
-      std::rethrow_exception(failure);
-    } catch (const std::exception& cause) {
-      std::throw_with_nested(error{text + ": " + cause.what()});
-    } catch (...) {
-      std::throw_with_nested(error{text});
-    }
-  }
-
   chunk_grid grid_;
-  chunk_calls calls_;
+  chunk_exchange<chunk_cache> store_;
   std::size_t ceiling_;  // In chunks, as are the limit and the rooms below.
   mutable std::mutex mutex_;
-  std::condition_variable changed_;
+  std::condition_variable changed_;       // A chunk may have become idle, or there may be room.
+  std::condition_variable store_called_;  // A chunk is no longer busy, which is far rarer.
   std::size_t capacity_ = 1;
   std::size_t for_pushes_ = 0;
   std::size_t for_copies_ = 0;
@@ -465,9 +429,9 @@ class chunk_cache {
   std::list<chunk_pointer> by_age_;  // The one that was unused for longest comes first.
   std::unordered_map<std::size_t, cached_chunk*> by_number_;
   std::list<chunk_pointer> finished_;  // Complete chunks that wait for a thread to write them.
-  chunk_set<chunk_cache> loaded_;
-  chunk_set<chunk_cache> saved_;
-  chunk_statistics counts_;
+  /// The pieces that readers still lack, for other readers to help with.
+  std::list<const std::vector<chunk_piece>*> requests_;
+  std::size_t most_held_ = 0;
   bool closed_ = false;
 };
 
