@@ -15,7 +15,7 @@
 namespace seam::bench {
 namespace {
 
-constexpr std::size_t block_words = (std::size_t{1} << 20U) / sizeof(word);
+constexpr std::size_t block_words = (std::size_t{4} << 20U) / sizeof(word);
 
 [[noreturn]] void fail(const std::string& call, int code = errno) {
   throw std::system_error{code, std::generic_category(), call};
