@@ -82,7 +82,7 @@ def _of_torch(tensor: Any, stream: int | None, writable: bool) -> _core.Array:
     if device == CPU:
         stream = None
     elif stream is None:
-        stream = torch.cuda.current_stream(device).cuda_stream
+        stream = torch._C._cuda_getCurrentRawStream(device)
     dtype = str(tensor.dtype).removeprefix("torch.")
     shape, strides, unit = tuple(tensor.shape), tensor.stride(), tensor.element_size()
     return _core.Array.of_memory(

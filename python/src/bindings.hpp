@@ -35,5 +35,6 @@ void bind_errors(nanobind::module_& module);
 void bind_tensor(nanobind::module_& module);
 void bind_copies(nanobind::module_& module);
 void bind_checkpoint(nanobind::module_& module);
+void bind_weights(nanobind::module_& module);
 
 }  // namespace seam::python

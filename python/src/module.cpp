@@ -48,6 +48,7 @@ void bind(nb::module_& module) {
   bind_tensor(module);
   bind_copies(module);
   bind_checkpoint(module);
+  bind_weights(module);
   const nb::call_guard<nb::gil_scoped_release> no_gil;
   module.def("info", describe);
   module.def("current_gpu", current_gpu, no_gil);

@@ -5,6 +5,7 @@
 #include <condition_variable>
 #include <list>
 #include <mutex>
+#include <new>
 #include <set>
 #include <thread>
 #include <utility>
@@ -32,7 +33,10 @@ class reaper {
   void take(std::list<allocation>& dropped) noexcept {
     // Python switches threads this often anyway, so a caller that holds the GIL freezes nobody.
     constexpr std::chrono::milliseconds longest_wait{5};
-    if (made_in_.inherited()) return due_in_child_.splice(due_in_child_.end(), dropped);
+    if (made_in_.inherited()) {  // A forked child has neither the thread nor the GPU.
+      static_cast<void>(new (std::nothrow) std::list<allocation>(std::move(dropped)));
+      return;
+    }
     std::unique_lock lock{mutex_};
     due_.splice(due_.end(), dropped);
     if (stopped_ || std::exchange(busy_, true)) return;
@@ -69,7 +73,6 @@ class reaper {
   std::mutex mutex_;
   std::condition_variable changed_;
   std::list<allocation> due_;
-  std::list<allocation> due_in_child_;  // A forked child has neither the thread nor the GPU.
   bool busy_ = false;
   bool stopped_ = false;
   detail::process_stamp made_in_;

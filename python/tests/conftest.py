@@ -23,3 +23,15 @@ def gpu():
 @pytest.fixture(params=["cpu", "cuda"])
 def device(request):
     return "cpu" if request.param == "cpu" else request.getfixturevalue("gpu")
+
+
+@pytest.fixture
+def torch_gpu(gpu):
+    if not pytest.importorskip("torch").cuda.is_available():
+        skip_unless_expected("cuda_device", "PyTorch finds no GPU")
+    return gpu
+
+
+@pytest.fixture(params=["cpu", "cuda"])
+def torch_device(request):
+    return "cpu" if request.param == "cpu" else request.getfixturevalue("torch_gpu")

@@ -1,6 +1,7 @@
 """to_device, to_host and the DLPack protocol, with NumPy as the other library."""
 
 import ctypes
+import enum
 import gc
 import os
 import subprocess
@@ -9,6 +10,7 @@ import threading
 import weakref
 from concurrent.futures import ThreadPoolExecutor
 
+import ml_dtypes
 import numpy as np
 import pytest
 import seam
@@ -129,6 +131,7 @@ def test_a_missing_gpu_is_an_error_and_not_a_fallback():
     command = [sys.executable, "-c", program]
     ended = subprocess.run(command, env=hidden, capture_output=True, text=True)
     assert ended.returncode == 1 and "seam.Unsupported" in ended.stderr
+    assert "device='cpu'" in ended.stderr and "policy" not in ended.stderr
 
 
 def test_threads_may_copy_one_array_at_once(device):
@@ -143,17 +146,74 @@ def test_other_threads_run_during_a_copy(device):
     """The other thread can change the source in mid-copy only if the copy has released the GIL."""
     array = np.zeros(8 << 20, np.int64)
     ends = memoryview(array)
+    early, late = len(array) // 4, -len(array) // 4  # memcpy takes the two ends together.
     stop = threading.Event()
 
     def count():
         while not stop.is_set():
-            ends[0] = ends[-1] = ends[0] + 1
+            ends[early] = ends[late] = ends[early] + 1
 
     counter = threading.Thread(target=count)
     counter.start()
     try:
         copies = (fetched(seam.to_device(array, device)) for _ in range(200))
-        assert any(abs(copy[-1] - copy[0]) > 1 for copy in copies)
+        assert any(abs(copy[late] - copy[early]) > 1 for copy in copies)
     finally:
         stop.set()
         counter.join()
+
+
+def test_numpy_functions_use_the_values(device):
+    values = np.arange(6.0).reshape(2, 3)
+    tensor = seam.to_device(values, device)
+    np.testing.assert_array_equal(np.asarray(tensor), values, strict=True)
+    assert (np.sum(tensor), np.size(tensor), np.array_equal(tensor, values)) == (15, 6, True)
+    assert np.asarray(tensor, np.int8).dtype == np.int8
+    np.array(tensor)[0, 0] = 7
+    assert np.asarray(tensor)[0, 0] == 0
+    if device == "cpu":
+        np.asarray(tensor)[0, 0] = 7
+        assert np.asarray(tensor)[0, 0] == 7
+    else:
+        assert not np.asarray(tensor).flags.writeable
+        with pytest.raises(ValueError, match="only as a copy"):
+            np.asarray(tensor, copy=False)
+
+
+def test_numpy_gets_the_dtypes_that_it_lacks_from_ml_dtypes(device):
+    values = np.arange(6).astype(ml_dtypes.bfloat16)
+    tensor = seam.to_device(values, device)
+    assert tensor.dtype == "bfloat16"
+    np.testing.assert_array_equal(np.asarray(tensor), values, strict=True)
+    with pytest.raises(TypeError, match="from_dlpack"):
+        np.asarray(seam.to_host(np.uint8([1])).view("float4_e2m1fn_x2"))
+
+
+@pytest.mark.parametrize("spelling", [(1, None), [1, 0], (enum.IntEnum("Kind", "CPU")(1), 0), (3, 0)])
+def test_a_producer_may_spell_the_cpu_in_any_way(device, spelling):
+    class Producer:
+        def __dlpack_device__(self):
+            return spelling
+
+        def __dlpack__(self, **options):
+            return np.arange(4.0).__dlpack__(**options)
+
+    np.testing.assert_array_equal(seam.to_device(Producer(), device), np.arange(4.0))
+
+
+def test_a_device_may_be_spelled_in_any_way(gpu):
+    for name in [0, np.int64(0), "cuda", "gpu", "gpu:0", "CUDA:0"]:
+        assert seam.to_device(np.ones(1), name).device == gpu
+    assert seam.to_device(np.ones(1), "cpu:0").device == "cpu"
+    with pytest.raises(ValueError, match="no device 99"):
+        seam.to_device(np.ones(1), 99)
+
+
+def test_too_large_a_tensor_is_a_memory_error_without_advice_for_cpp(device):
+    with pytest.raises(MemoryError, match="too little memory|drop other tensors"):
+        seam.to_device(np.broadcast_to(np.uint8(1), (1 << 60,)), device)
+
+
+def test_importing_seam_imports_no_framework():
+    program = "import seam, sys; sys.exit(bool({'numpy', 'torch', 'jax'} & set(sys.modules)))"
+    assert subprocess.run([sys.executable, "-c", program]).returncode == 0

@@ -13,7 +13,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.testing import assert_array_equal
 from views import Mirror
 
-REALS = "bool int8 int16 int32 int64 uint8 uint16 uint32 uint64 float16 float32 float64".split()
+REALS = [f"{kind}{bits}" for kind in ["int", "uint"] for bits in [8, 16, 32, 64]]
+REALS += ["bool", "float16", "float32", "float64"]
 
 
 @pytest.fixture(params=["cpu-cpu", "cpu-gpu", "gpu-cpu", "gpu-gpu"])

@@ -63,27 +63,19 @@ check_plugins() {
   test/plugins/check g++ -O2 -flto -Wl,--gc-sections
 }
 
-# install_python FOLDER [PIP ARGUMENT...]: builds the package into a virtual environment there.
-# Without isolation, the headers that the build needs are still there for clang-tidy.
-install_python() {
-  local folder=$1 requirements
-  shift
-  install_essentials python3-dev python3-venv
+# Unoptimised, to save time. The module is not part of the CMake build, so clang-tidy reads it here.
+check_python() {
+  local folder=$root/build/python requirements
+  install_essentials python3-dev python3-venv clang-19 clang-tidy-19
   /usr/bin/python3 -m venv "$folder/venv"
+  # Without isolation, the headers that the build needs are still there for clang-tidy.
   mapfile -t requirements < <(/usr/bin/python3 -c 'import tomllib
 print(*tomllib.load(open("pyproject.toml", "rb"))["build-system"]["requires"], sep="\n")')
   "$folder/venv/bin/pip" install --quiet "${requirements[@]}"
-  CMAKE_BUILD_PARALLEL_LEVEL=$jobs \
+  CXX=clang++-19 CMAKE_BUILD_PARALLEL_LEVEL=$jobs \
     CMAKE_ARGS='-DCMAKE_COMPILE_WARNING_AS_ERROR=ON -DCMAKE_EXPORT_COMPILE_COMMANDS=ON' \
     "$folder/venv/bin/pip" install --quiet --no-build-isolation '.[test]' \
-    --config-settings build-dir="$folder/module" "$@"
-}
-
-# Unoptimised, to save time. The module is not part of the CMake build, so clang-tidy reads it here.
-check_python() {
-  local folder=$root/build/python
-  install_essentials clang-19 clang-tidy-19
-  CXX=clang++-19 install_python "$folder" --config-settings cmake.build-type=None \
+    --config-settings build-dir="$folder/module" --config-settings cmake.build-type=None \
     --config-settings cmake.define.SEAM_SHARED_CUDART=ON
   configure
   if cmake --build "build/$preset" --target help | grep '^standin_cuda:' > /dev/null; then
@@ -97,6 +89,21 @@ check_python() {
   run-clang-tidy-19 -p "$folder/module" -j "$jobs" -quiet -checks=-bugprone-suspicious-include \
     -header-filter='/(include/seam|python/src)/' /Unity/ 2>&1 |
     sed -uE '/^([0-9]+ warnings? generated\.)?$/d'
+}
+
+# As a user installs it: optimised, from the sdist, with nothing but the build's own requirements.
+check_torch() {
+  local folder=$root/build/torch
+  local models=distilbert/distilgpt2,google-t5/t5-small,sentence-transformers/all-MiniLM-L6-v2
+  install_essentials python3-dev python3-venv
+  /usr/bin/python3 -m venv "$folder/venv"
+  "$folder/venv/bin/pip" install --quiet build jax torch transformers
+  rm -rf "$folder/dist"
+  CMAKE_BUILD_PARALLEL_LEVEL=$jobs CMAKE_ARGS=-DCMAKE_COMPILE_WARNING_AS_ERROR=ON \
+    "$folder/venv/bin/python" -m build --outdir "$folder/dist"
+  "$folder/venv/bin/pip" uninstall --quiet --yes seam-tensors
+  "$folder/venv/bin/pip" install --quiet "$(echo "$folder"/dist/*.whl)[test]"
+  SEAM_TEST_MODELS=${SEAM_TEST_MODELS:-$models} "$folder/venv/bin/python" -B -m pytest -q
 }
 
 check_conan() {

@@ -1,0 +1,178 @@
+"""offload."""
+
+import operator
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any, NoReturn
+
+import torch
+
+from .. import _core
+from .._borrow import borrow
+from .._copy import copy
+from .._devices import CPU, with_room
+from ._load import Source, opened, read_into
+from ._match import Match, dtype_name, match
+from ._offloaded import Offloaded, Weight
+from ._sleep import move
+from ._slots import Slot, device_for, set_memory, slots_of
+
+_HOST = torch.device("cpu")
+_SMALL_BYTES = 1 << 20
+
+
+class Offload:
+    """What `with offload(...)` gives."""
+
+    __module__ = "seam.torch"
+
+    def __init__(self, device: torch.device, budget: int, fixed_bytes: int) -> None:
+        self.device = device  #: Where the model runs, and its inputs belong.
+        gpu = device.index
+        stream = None if gpu is None else torch.cuda.current_stream(gpu).cuda_stream
+        room = min(max(budget - fixed_bytes, 1), (1 << 63) - 1)
+        self._store = _core.WeightStore.open(CPU if gpu is None else gpu, room, stream)
+        self._fixed_bytes = fixed_bytes
+
+    def stats(self) -> dict[str, int]:
+        """`held_bytes` on the device, `host_bytes`, `pinned_bytes`, `bytes_in` and `bytes_out`."""
+        stats = self._store.stats()
+        stats["held_bytes"] += self._fixed_bytes
+        return stats
+
+    def _add(self, slot: Slot, source: Any) -> Weight:
+        return Weight(slot.name, self.device, with_room(lambda: self._store.add(borrow(source))))
+
+
+@contextmanager
+def offload(
+    model: torch.nn.Module,
+    budget: int,
+    checkpoint: Source | None = None,
+    *,
+    device: Any = None,
+    strict: bool = True,
+) -> Iterator[Offload]:
+    """Runs the model with at most `budget` bytes of its parameters and buffers on the device.
+
+    The rest waits on the host, or in `checkpoint`, which the model may then be on the meta device
+    for. The device is by default the GPU, if PyTorch has one. The gradient of a parameter is
+    refused. Afterwards the model's tensors are where they were.
+    """
+    budget = operator.index(budget)
+    slots = slots_of(model)
+    target = device_for(slots, device)
+    fixed, spilled = _divide(slots, budget)
+    with ExitStack() as undo:
+        found = None
+        if checkpoint is not None:
+            found = match(model, slots, undo.enter_context(opened(checkpoint)), strict)
+        elif meta := [slot.name for slot in slots if slot.tensor.is_meta]:
+            raise ValueError(f"{meta[0]} is on the meta device; give a checkpoint for its values")
+        session = Offload(target, budget, sum(slot.tensor.nbytes for slot in fixed))
+        with torch.inference_mode(False), torch.no_grad():
+            _clear_gpus(spilled + [s for s in fixed if found and s in found.stored], undo)
+            for slot in fixed:
+                _fix(slot, target, found, undo)
+            for slot in spilled:
+                _spill(slot, session, found, undo)
+        for parameter in model.parameters():
+            if parameter.requires_grad and not parameter.is_inference():
+                hook = parameter.register_hook(_refuse_gradient)
+                undo.callback(hook.remove)
+        yield session
+
+
+def _divide(slots: list[Slot], budget: int) -> tuple[list[Slot], list[Slot]]:
+    """The slots that stay on the device, and those that come and go.
+
+    Buffers stay, because operators may write them without saying so. Small parameters stay as far
+    as there is room, because bringing one in costs as much as bringing in a large one.
+    """
+    fixed = [slot for slot in slots if not slot.is_parameter or slot.tensor.numel() == 0]
+    rest = sorted(set(slots) - set(fixed), key=lambda slot: (slot.tensor.nbytes, slot.name))
+    buffers = sum(slot.tensor.nbytes for slot in fixed)
+    largest = rest[-1].tensor.nbytes if rest else 0
+    if budget < max(buffers + largest, 1):
+        raise ValueError(
+            f"the budget is {budget} bytes, but the model's buffers and its largest parameter need "
+            f"{buffers + largest}; raise it"
+        )
+    room = min(budget // 16, budget - buffers - 2 * largest)
+    for slot in rest:
+        room -= slot.tensor.nbytes
+        if room < 0 or slot.tensor.nbytes > _SMALL_BYTES:
+            break
+        fixed.append(slot)
+    stays = set(fixed)
+    return fixed, [slot for slot in slots if slot not in stays]
+
+
+def _clear_gpus(slots: list[Slot], undo: ExitStack) -> None:
+    for gpu in {slot.tensor.device for slot in slots if slot.tensor.is_cuda}:
+        there = [slot for slot in slots if slot.tensor.device == gpu]
+        move(there, _HOST)
+        undo.callback(move, there, gpu)
+        torch.cuda.empty_cache()
+
+
+def _fix(slot: Slot, device: torch.device, found: Match | None, undo: ExitStack) -> None:
+    if found is not None and slot in found.stored:
+        values = torch.empty_like(slot.tensor, device=device)
+        read_into([(found.stored[slot], values)])
+    elif found is not None and slot in found.computed:
+        values = found.computed[slot].to(device)
+    else:
+        undo.callback(_bring_home, slot, slot.tensor.device)
+        slot.set_memory(slot.tensor.to(device))
+        return
+    undo.callback(slot.put_back)
+    slot.replace(values)
+
+
+def _bring_home(slot: Slot, home: torch.device) -> None:
+    slot.set_memory(slot.tensor.detach().to(home))
+    for place in slot.places:
+        now = getattr(place.module, place.attribute)  # The model may have replaced a buffer.
+        if now is not None and now.device != home:
+            set_memory(now, now.detach().to(home))
+
+
+def _spill(slot: Slot, session: Offload, found: Match | None, undo: ExitStack) -> None:
+    stored = None if found is None else found.stored.get(slot)
+    if stored is not None and stored.dtype == dtype_name(slot.tensor):
+        layout = torch.empty(stored.shape, dtype=slot.tensor.dtype, device="meta")
+        weight = session._add(slot, stored)
+    else:
+        layout = torch.empty_like(slot.tensor, device="meta")
+        values = slot.tensor.detach().resolve_conj().resolve_neg()
+        if stored is not None or values.stride() != layout.stride():
+            values = torch.empty_like(layout, device=_HOST)
+            copy(slot.tensor if stored is None else stored, values)
+        weight = session._add(slot, _flat(values))
+    undo.callback(setattr, weight, "bytes", None)
+    if stored is None:
+        undo.callback(_restore, slot, weight, layout)
+        slot.set_memory(slot.tensor.new_empty(0))  # The host need not have it twice.
+    undo.callback(slot.put_back)
+    slot.replace(Offloaded(weight, layout))
+
+
+def _restore(slot: Slot, weight: Weight, layout: torch.Tensor) -> None:
+    assert weight.bytes is not None
+    with torch.inference_mode(False):
+        values = torch.empty_like(layout, device=_HOST)
+    weight.bytes.read(borrow(_flat(values), writable=True))
+    slot.set_memory(values)
+
+
+def _flat(dense: torch.Tensor) -> torch.Tensor:
+    """The bytes of a tensor without gaps, in the order in which they lie."""
+    return dense.as_strided((dense.numel(),), (1,)).view(torch.uint8)
+
+
+def _refuse_gradient(_gradient: torch.Tensor) -> NoReturn:
+    raise RuntimeError(
+        "seam.torch.offload is for inference, and keeps no gradient of a parameter; run the model "
+        "under torch.no_grad(), or call requires_grad_(False) on it first"
+    )
