@@ -14,3 +14,9 @@ add_test(NAME layout.public_names.finds_mistakes
          COMMAND ${here}/public-names ${here}/mistakes ${here}/mistakes/page.md)
 set_tests_properties(layout.public_names.finds_mistakes PROPERTIES PASS_REGULAR_EXPRESSION
   "stray_concept.*stray_class.*stray_function.*stray_constant.*\n4 public names")
+
+add_test(NAME layout.links COMMAND ${here}/links ${pages} ${PROJECT_SOURCE_DIR}/CHANGELOG.md
+                                   ${PROJECT_SOURCE_DIR}/examples/spectrometer/README.md)
+add_test(NAME layout.links.finds_mistakes COMMAND ${here}/links ${here}/mistakes/links.md)
+set_tests_properties(layout.links.finds_mistakes PROPERTIES PASS_REGULAR_EXPRESSION
+  "absent.md.*#absent.*links.md#in-code.*\n3 broken links")
