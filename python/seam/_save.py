@@ -70,7 +70,7 @@ def _bytes_of(size: int | str) -> int:
             raise ValueError(refusal)
         power = "KMGT".index(found[2]) + 1 if found[2] else 0
         count = int(Fraction(found[1]) * (1024 if found[3] else 1000) ** power)
-    elif isinstance(size, float) and size.is_integer():
+    elif isinstance(size, float) and size % 1 == 0:
         count = int(size)
     elif hasattr(size, "__index__") and not isinstance(size, bool):
         count = operator.index(size)
