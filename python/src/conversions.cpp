@@ -104,7 +104,7 @@ constexpr std::array tuned_pairs{
 bool is_complex(const element_type& type) noexcept { return type.dlpack.code == kDLComplex; }
 
 /// The type itself, or that of a complex number's two parts.
-const element_type& real_part(const element_type& type) noexcept {
+element_type real_part(const element_type& type) noexcept {
   if (!is_complex(type)) return type;
   return *find_type({kDLFloat, static_cast<std::uint8_t>(type.dlpack.bits / 2), 1});
 }

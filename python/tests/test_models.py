@@ -143,6 +143,18 @@ def test_an_offloaded_model_follows_the_current_stream(torch_gpu):
             assert torch.equal(model(tokens), expected)
 
 
+@pytest.mark.filterwarnings("ignore:RNN module weights")
+@torch.no_grad()
+def test_only_a_recurrent_layer_keeps_its_addresses(torch_device):
+    model = nn.Sequential(*(nn.Linear(64, 64) for _ in range(20)), nn.GRU(64, 32)).to(torch_device)
+    x = torch.randn(5, 64, device=torch_device)
+    expected = model(x)[0]
+    with offload(model, BUDGET, device=torch_device):
+        assert torch.equal(model(x)[0], expected)
+        with pytest.raises(RuntimeError, match="0.weight is offloaded, so it has no address"):
+            model[0].weight.data_ptr()
+
+
 def test_a_checkpoint_of_another_dtype_is_converted(model, path, torch_device):
     other, tokens = on_meta().double(), TOKENS.to(torch_device)
     with offload(other, 2 * BUDGET, path, device=torch_device):

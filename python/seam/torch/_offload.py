@@ -86,17 +86,17 @@ def offload(
 def _divide(slots: list[Slot], budget: int) -> tuple[list[Slot], list[Slot]]:
     """The slots that stay on the device, and those that come and go.
 
-    Buffers stay, because operators may write them without saying so. Small parameters stay as far
-    as there is room, because bringing one in costs as much as bringing in a large one.
+    Small parameters stay as far as there is room, because bringing one in costs as much as bringing
+    in a large one.
     """
-    fixed = [slot for slot in slots if not slot.is_parameter or slot.tensor.numel() == 0]
+    fixed = list(filter(_must_stay, slots))
     rest = sorted(set(slots) - set(fixed), key=lambda slot: (slot.tensor.nbytes, slot.name))
     buffers = sum(slot.tensor.nbytes for slot in fixed)
     largest = rest[-1].tensor.nbytes if rest else 0
     if budget < max(buffers + largest, 1):
         raise ValueError(
-            f"the budget is {budget} bytes, but the model's buffers and its largest parameter need "
-            f"{buffers + largest}; raise it"
+            f"the budget is {budget} bytes, but the model's buffers, its recurrent layers and its "
+            f"largest parameter need {buffers + largest}; raise it"
         )
     room = min(budget // 16, budget - buffers - 2 * largest)
     for slot in rest:
@@ -106,6 +106,12 @@ def _divide(slots: list[Slot], budget: int) -> tuple[list[Slot], list[Slot]]:
         fixed.append(slot)
     stays = set(fixed)
     return fixed, [slot for slot in slots if slot not in stays]
+
+
+def _must_stay(slot: Slot) -> bool:
+    """Operators may write a buffer without saying so, and a recurrent layer takes addresses."""
+    is_recurrent = any(isinstance(place.module, torch.nn.RNNBase) for place in slot.places)
+    return not slot.is_parameter or is_recurrent or slot.tensor.numel() == 0
 
 
 def _clear_gpus(slots: list[Slot], undo: ExitStack) -> None:

@@ -7,7 +7,7 @@ as it takes to enqueue its kernels. So no module needs a hook, and no weight is 
 import functools
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NoReturn
 
 import torch
 from typing_extensions import Self
@@ -75,6 +75,11 @@ class Offloaded(torch.Tensor):  # type: ignore[misc, unused-ignore]
 
     def __repr__(self, **_options: Any) -> str:  # type: ignore[override, unused-ignore]
         return f"Offloaded({self._weight.name!r}, {tuple(self.shape)}, {self.dtype})"
+
+    def data_ptr(self) -> NoReturn:
+        raise RuntimeError(
+            f"{self._weight.name} is offloaded, so it has no address; give the kernel its clone()"
+        )
 
     @classmethod
     def __torch_dispatch__(  # type: ignore[override, unused-ignore]
