@@ -80,7 +80,7 @@ void save_borrowed(const std::vector<std::pair<std::string, const borrowed_array
 void bind_checkpoint(nb::module_& module) {
   using handle = checkpoint_handle;
   using std::size_t;
-  const nb::call_guard<nb::gil_scoped_release> no_gil;
+  const nb::call_guard<released_gil> no_gil;
   nb::class_<stored_array>{module, "Stored"}
       .def_prop_ro("name", [](const stored_array& self) { return self.elements.name(); })
       .def_prop_ro("shape", [](const stored_array& self) { return tuple_of(self.layout().shape); })

@@ -105,7 +105,7 @@ class python_transfer {
   }
 
   [[nodiscard]] bool ready() {
-    const nb::gil_scoped_release released;
+    const released_gil released;
     const std::unique_lock lock{mutex_, std::try_to_lock};
     return over_ || (lock && copies_->ready());
   }

@@ -100,7 +100,7 @@ void bind_tensor(nb::module_& module) {
       [](integers shape, std::string_view dtype, int device) {
         return tensor::allocate(device_of(device), type_named(dtype), std::move(shape));
       },
-      nb::call_guard<nb::gil_scoped_release>());
+      nb::call_guard<released_gil>());
 }
 
 }  // namespace seam::python

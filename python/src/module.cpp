@@ -49,7 +49,7 @@ void bind(nb::module_& module) {
   bind_copies(module);
   bind_checkpoint(module);
   bind_weights(module);
-  const nb::call_guard<nb::gil_scoped_release> no_gil;
+  const nb::call_guard<released_gil> no_gil;
   module.def("info", describe);
   module.def("current_gpu", current_gpu, no_gil);
   module.def("create_stream", create_stream, no_gil);

@@ -217,3 +217,18 @@ def test_too_large_a_tensor_is_a_memory_error_without_advice_for_cpp(device):
 def test_importing_seam_imports_no_framework():
     program = "import seam, sys; sys.exit(bool({'numpy', 'torch', 'jax'} & set(sys.modules)))"
     assert subprocess.run([sys.executable, "-c", program]).returncode == 0
+
+
+def test_the_process_may_end_during_copies(device):
+    program = f"""
+import numpy, seam, threading
+array, started = numpy.ones(1 << 16), threading.Event()
+def copy_forever():
+    while seam.to_device(array, {device!r}):
+        started.set()
+threading.Thread(target=copy_forever, daemon=True).start()
+started.wait()
+pending = seam.copy_async(array, seam.to_device(array, {device!r}))
+"""
+    ended = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert (ended.returncode, ended.stderr) == (0, "")
