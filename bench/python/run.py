@@ -16,8 +16,15 @@ import time
 from multiprocessing.synchronize import Event
 from pathlib import Path
 
+import records
+
 ROWS = ["into", "load:4", "load:1", "small", "eighth", "save", "offload", "sleep", "pages"]
 ROWS += ["array", "load", "disk"]
+
+
+def cpus_of(name: str) -> list[int]:
+    cores = name.partition(":")[2]
+    return sorted(os.sched_getaffinity(0))[: int(cores) if cores else None]
 
 
 def run_row(name: str, options: argparse.Namespace, folder: Path, ready: Event, go: Event) -> None:
@@ -26,14 +33,15 @@ def run_row(name: str, options: argparse.Namespace, folder: Path, ready: Event, 
     import torch
     from workload import Workload
 
-    row, _, cores = name.partition(":")
+    records.path = options.json
+    row = name.partition(":")[0]
     work = Workload(folder, torch.device(options.device), options.width, options.layers)
     if row in ("into", "offload", "sleep"):
         work.empty_model()
     torch.zeros(1, device=work.device)
     ready.set()
     go.wait()
-    cpus = sorted(os.sched_getaffinity(0))[: int(cores) if cores else None]
+    cpus = cpus_of(name)
     for thread in os.listdir("/proc/self/task"):
         os.sched_setaffinity(int(thread), cpus)
     torch.set_num_threads(len(cpus))
@@ -47,6 +55,7 @@ def main() -> int:
     parser.add_argument("rows", nargs="*", default=ROWS, help=f"ROW[:CORES]; default: {ROWS}")
     parser.add_argument("--seconds", type=float, default=600, help="for all the rows together")
     parser.add_argument("--row-seconds", type=float, default=120, help="for each row")
+    parser.add_argument("--json", type=Path, help="a file that gets a line for each method")
     parser.add_argument("--device", default="cuda:0")
     parser.add_argument("--width", type=int, default=2048, help="of the model")
     parser.add_argument("--layers", type=int, default=36)
@@ -55,6 +64,7 @@ def main() -> int:
     if unknown := [name for name in options.rows if name.partition(":")[0] not in known]:
         parser.error(f"there is no row {unknown[0]}; choose from {sorted(known)}")
 
+    records.path = options.json
     start = time.monotonic()
     context = multiprocessing.get_context("spawn")
     status = 0
@@ -78,7 +88,9 @@ def main() -> int:
                 go.set()
                 process.join(min(left(), options.row_seconds))
             if process.exitcode != 0:
-                print(f"  FAILED: {process.exitcode or 'out of time'}", flush=True)
+                cause = f"exit status {process.exitcode}" if process.exitcode else "out of time"
+                print(f"  FAILED: {cause}", flush=True)
+                records.add(f"the row {name}", "seam", len(cpus_of(name)), error=cause)
                 status = 1
                 process.kill()
                 process.join()

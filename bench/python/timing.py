@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
+import records
 import torch
 from workload import Tensors
 
@@ -70,8 +71,9 @@ class Row:
     """A method whose name begins with "seam" is compared with the fastest baseline."""
 
     def __init__(self, title: str, size: int, check: Callable[[Any], object]) -> None:
-        print(f"{title}: {size / 1e9:.2f} GB, {len(os.sched_getaffinity(0))} cores", flush=True)
-        self.size, self.check = size, check
+        self.title, self.size, self.check = title, size, check
+        self.cores = len(os.sched_getaffinity(0))
+        print(f"{title}: {size / 1e9:.2f} GB, {self.cores} cores", flush=True)
         self.seconds: dict[str, float] = {}
 
     def time(
@@ -92,8 +94,11 @@ class Row:
             print(f"  {name:34} FAILED: {type(failure).__name__}: {failure!s:.200}", flush=True)
             if name.startswith("seam"):
                 failures_of_seam.append(name)
+                records.add(self.title, name, self.cores, error=str(failure))
             return
-        median = self.seconds[name] = statistics.median(times[1:] or times)
+        later = times[1:] or times
+        records.add(self.title, name, self.cores, seconds=later, counters={"bytes": self.size})
+        median = self.seconds[name] = statistics.median(later)
         each = " ".join(f"{seconds * 1e3:.0f}" for seconds in times)
         speed = self.size / median / 1e9
         print(f"  {name:34} {median * 1e3:7.1f} ms {speed:5.1f} GB/s ({each})", flush=True)
