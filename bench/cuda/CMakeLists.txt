@@ -1,5 +1,4 @@
-seam_add_bench(cuda SOURCES ../support/main.cpp bulk_copy.cpp gdr_latency.cu conjugate_gradient.cu
-               image_tiles.cu pool.cu NEEDS vulkan)
+seam_add_bench(cuda_gdr NEEDS vulkan SOURCES ../support/main.cpp gdr_latency.cu)
 
 # A program of its own starts quickly, which counts when it runs once for each number of cores.
 seam_add_bench(cuda_streaming NEEDS vulkan SOURCES
@@ -9,10 +8,7 @@ seam_add_bench(cuda_streaming NEEDS vulkan SOURCES
   streaming/stores.cpp
   streaming/pipelines.cpp
   streaming/copies.cpp
-  streaming/fresh_output.cpp
-  streaming/shared_cores.cpp
   streaming/registered.cpp
-  streaming/managed.cpp
   streaming/gdr.cpp)
 
 add_subdirectory(async)
@@ -20,4 +16,3 @@ add_subdirectory(channel)
 add_subdirectory(files)
 add_subdirectory(scattered)
 add_subdirectory(spilling)
-add_subdirectory(transfers)

@@ -1,1 +1,1 @@
-seam_add_bench(host SOURCES ../support/main.cpp pool.cpp spilling.cpp)
+seam_add_bench(host SOURCES ../support/main.cpp spilling.cpp)

@@ -85,10 +85,4 @@ inline void add_passes(const std::string& name, std::size_t bytes,
       ->Unit(benchmark::kMillisecond);
 }
 
-/// The same for a row that has nothing to open or prepare.
-inline void add_pass(const std::string& name, std::size_t bytes, const std::function<void()>& run,
-                     const std::function<bool()>& correct) {
-  add_passes(name, bytes, [=] { return passes{.run = run, .correct = correct}; });
-}
-
 }  // namespace seam::bench

@@ -23,12 +23,6 @@ inline word new_addend() {
 
 /// An input and an output of one size.
 struct stream_data {
-  /// One of `parts` equal parts of both.
-  [[nodiscard]] stream_data part(std::size_t index, std::size_t parts) const {
-    const std::size_t words = in.size() / parts;
-    return {in.subspan(index * words, words), out.subspan(index * words, words)};
-  }
-
   /// Whether the output is the input plus `addend`.
   [[nodiscard]] bool holds_sum(word addend) const {
     return all_of_indices(in.size(), [from = in.data(), to = out.data(), addend](std::size_t i) {

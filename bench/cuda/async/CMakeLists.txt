@@ -1,14 +1,10 @@
 seam_add_bench(cuda_async NEEDS cuda SOURCES
   ../../support/main.cpp
   ../streaming/kernels.cu
-  device_copies.cpp
   device_tiles.cpp
-  loans.cpp
-  overwrite_maps.cpp
   pools.cpp
   rmm_pools.cpp
   slow_kernel.cu
-  graphs.cu
   heat.cu)
 if(NOT TARGET bench_cuda_async)
   return()

@@ -30,8 +30,7 @@ struct arrays {
   }
 
   bool correct() {
-    return holds_on_device(seam::lend(target, seam::read_only).data(), words, addend, 0,
-                           gpu.queue());
+    return holds_on_device(seam::lend(target, seam::read_only).data(), words, addend, gpu.queue());
   }
 
   seam::cuda_device gpu = open_gpu();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <cstddef>
 #include <memory>
 #include <random>
@@ -10,7 +11,6 @@
 #include "cuda/async/batches.hpp"
 #include "cuda/async/pool_trial.hpp"
 #include "cuda/async/slow_kernel.hpp"
-#include "support/churn.hpp"
 #include "support/crew.hpp"
 
 /// The work that each pool is given. Every pass but that of `filling` ends with a wait for the GPU.
@@ -19,7 +19,22 @@ namespace seam::bench::pool_rows {
 inline constexpr std::size_t mib = std::size_t{1} << 20U;
 inline constexpr std::size_t steps = 50'000;
 inline constexpr std::size_t launches = 200;
-inline constexpr churn_shape mixed{"pool_mixed", 1024, 256, 4 * mib};
+
+/// How many blocks are alive, and their sizes.
+struct population {
+  /// Every doubling of the size is equally likely.
+  [[nodiscard]] std::size_t draw_size(std::mt19937& random) const {
+    std::uniform_real_distribution<double> exponent{std::log2(least_bytes), std::log2(most_bytes)};
+    return static_cast<std::size_t>(std::exp2(exponent(random)));
+  }
+
+  std::size_t live;
+  std::size_t least_bytes;
+  std::size_t most_bytes;
+};
+
+inline constexpr population mixed{1024, 256, 4 * mib};
+inline constexpr population small_blocks{100'000, 16, 1024};
 
 inline constexpr auto keep = [](std::span<std::byte> memory) { benchmark::DoNotOptimize(memory); };
 
@@ -81,7 +96,7 @@ passes mixed_sizes() {
   const auto trial = std::make_shared<pool_trial<Pool>>(1, mixed.live);
   const auto take = [=](const step& next) { trial->replace(next.place, next.bytes).lend(keep); };
   std::mt19937 random{1};
-  const auto size = [&] { return draw_size(random, mixed.least_bytes, mixed.most_bytes); };
+  const auto size = [&] { return mixed.draw_size(random); };
   trial->open();
   for (std::size_t place = 0; place < mixed.live; ++place) take({place, size()});
   std::vector<step> trace(steps);
@@ -109,9 +124,7 @@ passes filling() {
   const auto trial = std::make_shared<pool_trial<Pool>>(1, small_blocks.live);
   std::mt19937 random{1};
   std::vector<std::size_t> sizes(small_blocks.live);
-  for (std::size_t& each : sizes) {
-    each = draw_size(random, small_blocks.least_bytes, small_blocks.most_bytes);
-  }
+  for (std::size_t& each : sizes) each = small_blocks.draw_size(random);
   const auto run = [=] {
     trial->open();
     for (std::size_t place = 0; place < sizes.size(); ++place) trial->replace(place, sizes[place]);
@@ -126,7 +139,7 @@ void add(const std::string& method) {
   add_batches("pool_running_ahead/" + method, launches, running_ahead<Pool>);
   add_batches("pool_lend/" + method, steps, [] { return lending<Pool>(1); });
   add_batches("pool_lend_8_threads/" + method, steps, [] { return lending<Pool>(8); });
-  add_batches(std::string{mixed.name} + "/" + method, steps, mixed_sizes<Pool>);
+  add_batches("pool_mixed/" + method, steps, mixed_sizes<Pool>);
   add_batches("pool_fill_100000/" + method, 1, filling<Pool>);
 }
 

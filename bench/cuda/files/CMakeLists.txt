@@ -5,9 +5,6 @@ seam_add_bench(cuda_files NEEDS cuda SOURCES
   ../streaming/kernels.cu
   scratch_file.cpp
   file_crew.cpp
-  hand_ring.cpp
   cached_reads.cpp
   disk_reads.cpp
-  writes.cpp
-  chunks.cpp
-  endless.cpp)
+  writes.cpp)

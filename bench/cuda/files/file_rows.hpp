@@ -24,7 +24,7 @@ struct device_end {
   }
 
   [[nodiscard]] bool holds_noise() const {
-    return holds_on_device(lend(words, read_only).data(), file_words, 0, 0, gpu.queue());
+    return holds_on_device(lend(words, read_only).data(), file_words, 0, gpu.queue());
   }
 
   word addend = 0;

@@ -30,7 +30,7 @@ inline passes pinned_memcpy_passes() {
       .prepare = [=] { fill_on_device(to.get(), store_words, new_addend(), nullptr); },
       .run =
           [=] { check(cudaMemcpy(to.get(), from.data(), from.size_bytes(), cudaMemcpyDefault)); },
-      .correct = [=] { return holds_on_device(to.get(), store_words, 0, 0, nullptr); }};
+      .correct = [=] { return holds_on_device(to.get(), store_words, 0, nullptr); }};
 }
 
 }  // namespace seam::bench

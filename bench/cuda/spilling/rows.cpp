@@ -1,4 +1,4 @@
-// 8 GiB in buffers of 1 to 256 MiB under `spilling`, with room for all of them or for half. Every
+// 8 GiB in buffers of 1 to 256 MiB under `spilling`, with room for all of them or for some. Every
 // kernel compares every word that it is given.
 #include <algorithm>
 #include <cstddef>
@@ -136,6 +136,10 @@ const rows added{[] {
 
   add("spill_light/baseline_double_buffered", double_buffered);
   add("spill_light/seam", [] { return by_seam(room_for_half(), action::read); });
+  for (const std::size_t gibibytes : {1U, 2U, 6U}) {
+    add("spill_light/seam_" + std::to_string(gibibytes) + "GiB",
+        [=] { return by_seam(spilling{gpu(), {.budget = gibibytes << 30U}}, action::read); });
+  }
 
   add("spill_heavy/baseline_resident",
       [] { return passes_over(std::make_shared<resident_by_hand>(), action::read_slowly); });

@@ -1,10 +1,6 @@
 #include "cuda/streaming/by_hand.hpp"
 
 #include <atomic>
-#include <cerrno>
-#include <system_error>
-
-#include <sys/mman.h>
 
 #include "cuda/streaming/kernels.hpp"
 
@@ -13,10 +9,6 @@ namespace {
 
 constexpr std::size_t chunk_bytes = std::size_t{1} << 20;
 constexpr std::size_t chunk_words = chunk_bytes / sizeof(word);
-
-void check_advice(bool taken) {
-  if (!taken) throw std::system_error{errno, std::generic_category(), "madvise"};
-}
 
 void send_up(word* device, const word* pinned, cudaStream_t stream) {
   check(cudaMemcpyAsync(device, pinned, chunk_bytes, cudaMemcpyHostToDevice, stream));
@@ -28,11 +20,6 @@ void send_down(word* pinned, const word* device, cudaStream_t stream) {
 
 }  // namespace
 
-bool populate(void* start, std::size_t bytes) {
-  constexpr int populate_write = 23;  // MADV_POPULATE_WRITE, which glibc names only from 2.35.
-  return madvise(start, bytes, populate_write) == 0;
-}
-
 hand_pipeline::slot::slot()
     : device{chunk_words}, in{raw_pinned<word>(chunk_words)}, out{raw_pinned<word>(chunk_words)} {}
 
@@ -42,8 +29,7 @@ hand_pipeline::hand_pipeline(const hand_style& style, std::size_t threads)
 /// `start(slot, at)` enqueues a chunk. Once that has ended, the slot's result goes to `out`, if
 /// any.
 template <class Start>
-void hand_pipeline::run(std::size_t words, std::size_t words_a_claim, word* out,
-                        const Start& start) {
+void hand_pipeline::run(std::size_t words, word* out, const Start& start) {
   const auto finish = [&](slot& oldest) {
     if (!oldest.chunk) return;
     check(cudaStreamSynchronize(oldest.device.stream.get()));
@@ -54,10 +40,10 @@ void hand_pipeline::run(std::size_t words, std::size_t words_a_claim, word* out,
   crew_.run([&](std::size_t member) {
     const std::span own = std::span{slots_}.subspan(member * style_.depth, style_.depth);
     std::size_t turn = 0;
-    for (std::size_t at = 0;; at += chunk_words, ++turn) {
+    for (;; ++turn) {
       slot& next = own[turn % own.size()];
       finish(next);
-      if (at % words_a_claim == 0) at = unclaimed.fetch_add(words_a_claim);
+      const std::size_t at = unclaimed.fetch_add(chunk_words);
       if (at >= words) break;
       start(next, at);
       next.chunk = at;
@@ -67,30 +53,25 @@ void hand_pipeline::run(std::size_t words, std::size_t words_a_claim, word* out,
   });
 }
 
-void hand_pipeline::stream(const stream_data& data, word addend, paging pages) {
-  if (pages == paging::huge_pages) {
-    check_advice(madvise(data.out.data(), data.out.size_bytes(), MADV_HUGEPAGE) == 0);
-  }
-  const std::size_t claim = pages == paging::present ? chunk_words : huge_page_bytes / sizeof(word);
-  run(data.in.size(), claim, data.out.data(), [&](const slot& next, std::size_t at) {
+void hand_pipeline::stream(const stream_data& data, word addend) {
+  run(data.in.size(), data.out.data(), [&](const slot& next, std::size_t at) {
     const lane& device = next.device;
     style_.store(next.in.get(), &data.in[at], chunk_bytes);
     send_up(device.in.get(), next.in.get(), device.stream.get());
     launch_add(device.in.get(), device.out.get(), chunk_words, addend, device.stream.get());
     send_down(next.out.get(), device.out.get(), device.stream.get());
-    if (pages == paging::populate) check_advice(populate(&data.out[at], chunk_bytes));
   });
 }
 
 void hand_pipeline::upload(std::span<const word> from, word* device) {
-  run(from.size(), chunk_words, nullptr, [&](const slot& next, std::size_t at) {
+  run(from.size(), nullptr, [&](const slot& next, std::size_t at) {
     style_.store(next.in.get(), &from[at], chunk_bytes);
     send_up(device + at, next.in.get(), next.device.stream.get());
   });
 }
 
 void hand_pipeline::download(const word* device, std::span<word> to) {
-  run(to.size(), chunk_words, to.data(), [&](const slot& next, std::size_t at) {
+  run(to.size(), to.data(), [&](const slot& next, std::size_t at) {
     send_down(next.out.get(), device + at, next.device.stream.get());
   });
 }

@@ -13,11 +13,6 @@
 /// The hand-written staging that seam has to beat. It uses nothing of the library.
 namespace seam::bench {
 
-inline constexpr std::size_t huge_page_bytes = std::size_t{2} << 20;
-
-/// Asks for all the pages of a range at once, or fails with `errno` set.
-bool populate(void* start, std::size_t bytes);
-
 struct hand_style {
   const char* method;  ///< The row's name.
   std::size_t depth;   ///< The chunks that a thread has in flight.
@@ -28,23 +23,14 @@ inline constexpr hand_style plain_style{"baseline_by_hand", 3, store_in_order};
 inline constexpr hand_style tuned_style{"baseline_by_hand_tuned", 2, store_interleaved};
 inline constexpr hand_style hand_styles[]{plain_style, tuned_style};
 
-/// How the output gets its pages. With any but `present`, it has to start on a huge page, and a
-/// thread takes a huge page's worth at a time, so that no two fault on one page table.
-enum class paging {
-  present,     ///< It has them.
-  faults,      ///< The stores fault.
-  populate,    ///< `MADV_POPULATE_WRITE` on each chunk, while the GPU works on it.
-  huge_pages,  ///< `MADV_HUGEPAGE` on all of it, and then the stores fault.
-};
-
 /// Every thread, the caller too, has its own streams and pinned buffers, and takes chunks of 1 MiB
 /// from a counter. In turn it waits for its oldest stream, copies that result out, fills the
-/// buffer and enqueues the next chunk. Sizes are multiples of 2 MiB.
+/// buffer and enqueues the next chunk. Sizes are multiples of 1 MiB.
 class hand_pipeline {
  public:
   hand_pipeline(const hand_style& style, std::size_t threads);
 
-  void stream(const stream_data& data, word addend, paging pages = paging::present);
+  void stream(const stream_data& data, word addend);
   void upload(std::span<const word> from, word* device);
   void download(const word* device, std::span<word> to);
 
@@ -59,7 +45,7 @@ class hand_pipeline {
   };
 
   template <class Start>
-  void run(std::size_t words, std::size_t words_a_claim, word* out, const Start& start);
+  void run(std::size_t words, word* out, const Start& start);
 
   hand_style style_;
   std::vector<slot> slots_;

@@ -23,7 +23,7 @@ struct job {
 
   bool correct() {
     if (!upload) return host.holds_sum(addend);
-    return holds_on_device(seam::lend(buffer, seam::read_only).data(), stream_words, 0, 0,
+    return holds_on_device(seam::lend(buffer, seam::read_only).data(), stream_words, 0,
                            gpu.queue());
   }
 

@@ -20,9 +20,9 @@ __global__ void fill(word* data, word addend) {
   data[i] = noise(i) + addend;
 }
 
-__global__ void compare(const word* data, word addend, word extra, word* wrong) {
+__global__ void compare(const word* data, word addend, word* wrong) {
   const unsigned i = blockIdx.x * blockDim.x + threadIdx.x;
-  if (data[i] != noise(i) + addend + (i % page_words == 0 ? extra : 0)) *wrong = 1;
+  if (data[i] != noise(i) + addend) *wrong = 1;
 }
 
 }  // namespace
@@ -38,11 +38,10 @@ void fill_on_device(word* data, std::size_t words, word addend, cudaStream_t str
   check(cudaStreamSynchronize(stream));
 }
 
-bool holds_on_device(const word* data, std::size_t words, word addend, word extra,
-                     cudaStream_t stream) {
+bool holds_on_device(const word* data, std::size_t words, word addend, cudaStream_t stream) {
   static word* const flag = raw_device<word>(1);
   check(cudaMemsetAsync(flag, 0, sizeof(word), stream));
-  compare<<<blocks_for(words), block, 0, stream>>>(data, addend, extra, flag);
+  compare<<<blocks_for(words), block, 0, stream>>>(data, addend, flag);
   check(cudaGetLastError());
   word wrong = 1;
   check(cudaMemcpyAsync(&wrong, flag, sizeof(word), cudaMemcpyDeviceToHost, stream));

@@ -17,8 +17,7 @@ void launch_add(const word* in, word* out, std::size_t words, word addend, cudaS
 /// Sets device memory to the noise plus `addend`, and waits.
 void fill_on_device(word* data, std::size_t words, word addend, cudaStream_t stream);
 
-/// Whether device memory holds the noise plus `addend`, and `extra` more at each page's start.
-bool holds_on_device(const word* data, std::size_t words, word addend, word extra,
-                     cudaStream_t stream);
+/// Whether device memory holds the noise plus `addend`.
+bool holds_on_device(const word* data, std::size_t words, word addend, cudaStream_t stream);
 
 }  // namespace seam::bench

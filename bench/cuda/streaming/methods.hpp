@@ -26,10 +26,9 @@ stream_pass by_seam(const B& gpu, std::size_t tile = tile_words) {
   return pipeline(gpu, launch, tile);
 }
 
-inline stream_pass by_hand(const hand_style& style, std::size_t threads = allowed_cores(),
-                           paging pages = paging::present) {
-  const auto hand = std::make_shared<hand_pipeline>(style, threads);
-  return [=](const stream_data& data, word addend) { hand->stream(data, addend, pages); };
+inline stream_pass by_hand(const hand_style& style) {
+  const auto hand = std::make_shared<hand_pipeline>(style, allowed_cores());
+  return [=](const stream_data& data, word addend) { hand->stream(data, addend); };
 }
 
 }  // namespace seam::bench

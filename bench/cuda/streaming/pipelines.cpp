@@ -62,7 +62,7 @@ passes both_ways() {
     check(cudaDeviceSynchronize());
   };
   const auto correct = [=] {
-    return holds_on_device(device->in.get(), stream_words, 0, 0, device->stream.get()) &&
+    return holds_on_device(device->in.get(), stream_words, 0, device->stream.get()) &&
            data.holds_sum(*addend);
   };
   return {prepare, run, correct};

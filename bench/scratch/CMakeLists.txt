@@ -1,1 +1,0 @@
-seam_add_bench(scratch SOURCES requests.cpp)
