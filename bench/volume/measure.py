@@ -4,13 +4,16 @@
     python3 bench/volume/measure.py build/release/bin
 
 It needs numpy, zarr 3, dask, CuPy, GNU time and 20 GiB in TMPDIR. With --host it needs no GPU: it
-runs volume_rates_host, and gives Dask scipy. Each time is the best of --runs.
+runs volume_rates_host, and gives Dask scipy. Each time is the median of --runs. Dask runs once with
+each pair of --dask-blocks and --dask-threads, and its fastest pair is the baseline.
 """
 
 import argparse
 import filecmp
+import json
 import os
 import shutil
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -21,13 +24,20 @@ from pathlib import Path
 import numpy as np
 import zarr
 
+CORES = len(os.sched_getaffinity(0))
+
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("programs", type=lambda text: Path(text).resolve())
 parser.add_argument("--host", action="store_true")
 parser.add_argument("--planes", type=int, default=2048, help="a multiple of 512")
 parser.add_argument("--side", type=int, default=1024, help="of a plane; a multiple of 64")
 parser.add_argument("--runs", type=int, default=3)
-parser.add_argument("--rows", default="decode,dask,npy,memory")
+parser.add_argument("--rows", default="decode,npy,memory,dask")
+parser.add_argument("--dask-blocks", default="128x256x256,256x256x256,256x512x512,128x1024x1024")
+parser.add_argument("--dask-threads", default=f"{max(CORES // 2, 1)},{CORES}")
+parser.add_argument(
+    "--json", type=lambda text: Path(text).resolve(), help="gets a line for each row, for the page"
+)
 OPTIONS = parser.parse_args()
 PLANES: int = OPTIONS.planes
 SIDE: int = OPTIONS.side
@@ -36,31 +46,52 @@ DASK = Path(__file__).resolve().with_name("with_dask.py")
 TILE = (64, 128, SIDE)
 
 
-@dataclass(order=True)
-class Run:
-    seconds: float
+@dataclass
+class Runs:
+    times: list[float]
     peak_mib: int
     words: list[str]
+
+    @property
+    def seconds(self) -> float:
+        return statistics.median(self.times)
+
+
+class WrongResult(Exception):
+    pass
 
 
 def require(condition: object, message: str) -> None:
     if not condition:
-        sys.exit(f"measure.py: {message}")
+        raise WrongResult(message)
 
 
-def run(*command: object, output: str = "") -> Run:
-    """The fastest of the runs. GNU time tells the peak, which would otherwise include our own."""
-    runs = []
-    for _ in range(OPTIONS.runs):
+def write_line(work: str, method: str, **fields: object) -> None:
+    if OPTIONS.json:
+        with OPTIONS.json.open("a") as file:
+            print(json.dumps({"work": work, "method": method, "cores": CORES} | fields), file=file)
+
+
+def record(work: str, method: str, runs: Runs, **counters: int) -> None:
+    counters["peak_MiB"] = runs.peak_mib
+    print(f"{work}, {method}: {runs.seconds:.2f} s, {counters}", flush=True)
+    write_line(work, method, seconds=runs.times, counters=counters)
+
+
+def run(*command: object, output: str = "", count: int = OPTIONS.runs) -> Runs:
+    """GNU time tells the peak, which would otherwise include our own."""
+    runs = Runs([], 0, [])
+    for _ in range(count):
         if output:
             shutil.rmtree(output, ignore_errors=True)
             Path(output).unlink(missing_ok=True)
         start = time.perf_counter()
         timed = ["/usr/bin/time", "-f", "%M", "-o", "peak", *map(str, command)]
         said = subprocess.run(timed, stdout=subprocess.PIPE, text=True, check=True).stdout.split()
-        seconds = float(said[0]) if command[0] == RATES else time.perf_counter() - start
-        runs.append(Run(seconds, int(Path("peak").read_text()) >> 10, said))
-    return min(runs)
+        runs.times.append(float(said[0]) if command[0] == RATES else time.perf_counter() - start)
+        runs.peak_mib = max(runs.peak_mib, int(Path("peak").read_text()) >> 10)
+        runs.words = said
+    return runs
 
 
 def make_zarr(name: str, planes: int) -> str:
@@ -73,34 +104,36 @@ def make_zarr(name: str, planes: int) -> str:
     return name
 
 
-def against_decoding(source: str) -> None:
-    alone, piped = run(RATES, "decode", source), run(RATES, "filter", source, *TILE)
+def against_decoding() -> None:
+    alone, piped = run(RATES, "decode", "in.zarr"), run(RATES, "filter", "in.zarr", *TILE)
     require(abs(int(piped.words[1]) / int(alone.words[1]) - 1) < 1e-5, "the filter changed the sum")
-    print(f"decoding alone {alone.seconds:.2f} s, the pipeline {piped.seconds:.2f} s:", end=" ")
-    print(f"{alone.seconds / piped.seconds:.2f} of its rate")
-    print(f"{piped.words[2]} chunks decoded, of {alone.words[2]}")
+    record("filter", "baseline", alone, chunks_decoded=int(alone.words[2]))
+    record("filter", "seam", piped, chunks_decoded=int(piped.words[2]))
 
 
-def against_dask(source: str) -> None:
+def against_dask() -> None:
     backend, device = ("host", "cpu") if OPTIONS.host else ("cuda_device", "gpu")
     program = OPTIONS.programs / "volume_filter"
-    ours = run(program, source, "ours.zarr", "--backend", backend, output="ours.zarr")
-    cores = len(os.sched_getaffinity(0))
-    tried = []
-    for block in ["128x256x256", "256x256x256", "256x512x512", f"128x{SIDE}x{SIDE}"]:
-        for threads in sorted({max(cores // 2, 1), cores}):
-            command = [sys.executable, DASK, source, "dask.zarr", block, threads, device]
-            tried.append(each := run(*command, output="dask.zarr"))
-            print(f"  Dask, {block}, {threads} threads: {each.seconds:.2f} s, {each.peak_mib} MiB")
+    ours = run(program, "in.zarr", "ours.zarr", "--backend", backend, output="ours.zarr")
+
+    def dask(block: str, threads: str, count: int) -> Runs:
+        command = [sys.executable, DASK, "in.zarr", "dask.zarr", block, threads, device]
+        return run(*command, output="dask.zarr", count=count)
+
+    tried = {}
+    for block in OPTIONS.dask_blocks.split(","):
+        for threads in dict.fromkeys(OPTIONS.dask_threads.split(",")):
+            tried[block, threads] = dask(block, threads, 1)
+            record("filter_to_zarr", f"dask_{block}_{threads}_threads", tried[block, threads])
+    block, threads = min(tried, key=lambda pair: tried[pair].seconds)
+    best = tried[block, threads]
+    best.times += dask(block, threads, OPTIONS.runs - 1).times
     a, b = (zarr.open_array(name, mode="r") for name in ["ours.zarr", "dask.zarr"])
     for first in range(0, PLANES, 64):
         apart = np.abs(a[first : first + 64].astype("i4") - b[first : first + 64]).max()
         require(apart <= 1, f"the results differ after plane {first}")
-    best = min(tried)
-    print(f"volume_filter {ours.seconds:.2f} s, {ours.peak_mib} MiB:", end=" ")
-    print(
-        f"{best.seconds / ours.seconds:.2f}x in {ours.peak_mib / best.peak_mib:.2f} of the memory"
-    )
+    record("filter_to_zarr", "baseline_dask", best)
+    record("filter_to_zarr", "seam", ours)
 
 
 def cubes_against_planes() -> None:
@@ -109,11 +142,12 @@ def cubes_against_planes() -> None:
     for index in range(len(made)):
         made[index] = plane + index
     made.flush()
-    seconds = []
-    for tile in [(256, 256, 256), (max(256**3 // SIDE**2, 1), SIDE, SIDE)]:
-        seconds.append(run(RATES, "copy", "in.npy", "out.npy", *tile, output="out.npy").seconds)
+    planes = (max(256**3 // SIDE**2, 1), SIDE, SIDE)
+    for method, tile in {"seam": (256, 256, 256), "baseline_planes": planes}.items():
+        runs = run(RATES, "copy", "in.npy", "out.npy", *tile, output="out.npy")
+        filecmp.clear_cache()
         require(filecmp.cmp("in.npy", "out.npy", shallow=False), "the copy differs")
-    print(f"cubes {seconds[0]:.2f} s, planes {seconds[1]:.2f} s: {seconds[1] / seconds[0]:.2f}")
+        record("npy", method, runs)
 
 
 def memory_by_depth() -> None:
@@ -123,20 +157,34 @@ def memory_by_depth() -> None:
         layer.with_name(str(index)).symlink_to(layer)
     for planes in [512, 5120]:
         zarr.open_array("deep.zarr").resize((planes, SIDE, SIDE))
-        print(f"{planes} planes: {run(RATES, 'filter', 'deep.zarr', *TILE).peak_mib} MiB")
+        runs = run(RATES, "filter", "deep.zarr", *TILE, count=1)
+        record(f"filter_{planes}_planes", "seam", runs)
 
 
-with tempfile.TemporaryDirectory() as folder:
-    os.chdir(folder)
-    rows = OPTIONS.rows.split(",")
+def main() -> int:
+    rows = {
+        "decode": against_decoding,
+        "npy": cubes_against_planes,
+        "memory": memory_by_depth,
+        "dask": against_dask,
+    }
+    chosen, status = OPTIONS.rows.split(","), 0
+    if unknown := set(chosen) - set(rows):
+        parser.error(f"there is no row {unknown.pop()}; choose from {', '.join(rows)}")
     print(f"{PLANES * SIDE * SIDE * 2 >> 20} MiB, in planes of {SIDE} x {SIDE}")
-    if "decode" in rows or "dask" in rows:
-        make_zarr("in.zarr", PLANES)
-    if "decode" in rows:
-        against_decoding("in.zarr")
-    if "dask" in rows:
-        against_dask("in.zarr")
-    if "npy" in rows:
-        cubes_against_planes()
-    if "memory" in rows:
-        memory_by_depth()
+    with tempfile.TemporaryDirectory() as folder:
+        os.chdir(folder)
+        if "decode" in chosen or "dask" in chosen:
+            make_zarr("in.zarr", PLANES)
+        for name in chosen:
+            try:
+                rows[name]()
+            except (WrongResult, subprocess.CalledProcessError) as failure:
+                print(f"FAILED: {name}: {failure}", file=sys.stderr)
+                write_line(name, "seam", error=str(failure))
+                status = 1
+    return status
+
+
+if __name__ == "__main__":
+    sys.exit(main())

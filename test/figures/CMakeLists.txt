@@ -1,0 +1,1 @@
+add_test(NAME figures.report COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check-report)
