@@ -13,7 +13,7 @@ from .._copy import copy
 from .._devices import CPU, with_room
 from ._load import Source, opened, read_into
 from ._match import Match, dtype_name, match
-from ._offloaded import Offloaded, Weight
+from ._offloaded import Weight, stand_in
 from ._sleep import move
 from ._slots import Slot, device_for, set_memory, slots_of
 
@@ -161,7 +161,7 @@ def _spill(slot: Slot, session: Offload, found: Match | None, undo: ExitStack) -
         undo.callback(_restore, slot, weight, layout)
         slot.set_memory(slot.tensor.new_empty(0))  # The host need not have it twice.
     undo.callback(slot.put_back)
-    slot.replace(Offloaded(weight, layout))
+    slot.replace(stand_in(weight, layout))
 
 
 def _restore(slot: Slot, weight: Weight, layout: torch.Tensor) -> None:

@@ -10,7 +10,6 @@ from dataclasses import dataclass
 from typing import Any, NoReturn
 
 import torch
-from typing_extensions import Self
 
 from .. import _core
 from .._devices import with_room
@@ -57,22 +56,6 @@ class Offloaded(torch.Tensor):  # type: ignore[misc, unused-ignore]
 
     __torch_function__ = torch._C._disabled_torch_function_impl  # type: ignore[assignment, unused-ignore]
 
-    @staticmethod
-    def __new__(cls: type["Offloaded"], weight: Weight, layout: torch.Tensor) -> Self:
-        if torch.is_inference_mode_enabled():
-            with torch.inference_mode(False):  # A view must be of the same kind as its base.
-                return Offloaded(weight, layout)
-        made: Offloaded = torch.Tensor._make_wrapper_subclass(
-            cls,
-            layout.shape,
-            layout.stride(),
-            layout.storage_offset(),
-            dtype=layout.dtype,
-            device=weight.device,
-        )
-        made._weight, made._layout = weight, layout
-        return made
-
     def __repr__(self, **_options: Any) -> str:  # type: ignore[override, unused-ignore]
         return f"Offloaded({self._weight.name!r}, {tuple(self.shape)}, {self.dtype})"
 
@@ -87,7 +70,7 @@ class Offloaded(torch.Tensor):  # type: ignore[misc, unused-ignore]
     ) -> Any:
         kwargs = kwargs or {}
         if operator in _VIEWS:
-            return cls(args[0]._weight, operator(args[0]._layout, *args[1:], **kwargs))
+            return stand_in(args[0]._weight, operator(args[0]._layout, *args[1:], **kwargs))
         loans = _Loans()
         for position, name in _written_arguments(operator):
             target = args[position] if position < len(args) else kwargs.get(name)
@@ -98,6 +81,22 @@ class Offloaded(torch.Tensor):  # type: ignore[misc, unused-ignore]
             return _map(operator(*args, **kwargs), loans.hide)
         finally:
             loans.held.clear()
+
+
+def stand_in(weight: Weight, layout: torch.Tensor) -> Offloaded:
+    if torch.is_inference_mode_enabled():
+        with torch.inference_mode(False):  # A view must be of the same kind as its base.
+            return stand_in(weight, layout)
+    made: Offloaded = torch.Tensor._make_wrapper_subclass(
+        Offloaded,
+        layout.shape,
+        layout.stride(),
+        layout.storage_offset(),
+        dtype=layout.dtype,
+        device=weight.device,
+    )
+    made._weight, made._layout = weight, layout
+    return made
 
 
 class _Loans:
@@ -132,7 +131,7 @@ class _Loans:
                 raise RuntimeError(f"the offloaded {weight.name} has no lazy views; clone() it")
             elements = torch.empty_like(loan, device="meta").view(result.dtype)
             layout = elements.as_strided(result.shape, result.stride(), result.storage_offset())
-            return Offloaded(weight, layout)
+            return stand_in(weight, layout)
         return result
 
     def _borrow(self, weight: Weight, writes: bool) -> torch.Tensor:
