@@ -37,24 +37,26 @@ std::size_t mappings_of(const std::string& path) {
   return found;
 }
 
+/// Copies once the file's last change is old enough for the mapped route. With Catch2's macros in a
+/// member of the fixture, nvcc 13.0 never finishes compiling.
+void load_into(const weights& file, const device_slice<int, cuda_device>& into,
+               const cuda_device& policy) {
+  while (std::string{route_of(file, into).reason}.find("just changed") != std::string::npos) {
+    std::this_thread::sleep_for(std::chrono::milliseconds{5});
+  }
+  const std::size_t staged = default_engine(policy).status().staged;
+  copy_async(file, into).wait();
+  const route_info taken = route_of(file, into);
+  if (std::string{taken.reason}.find("cannot pin this file") != std::string::npos)
+    SKIP(taken.reason);
+  CHECK(taken.route == copy_route::direct);
+  CHECK(default_engine(policy).status().staged == staged);
+}
+
 struct fixture {
   fixture() { write(path, counting(count)); }
 
-  /// Copies once the file's last change is old enough for the mapped route.
-  void load(const weights& file, const device_slice<int, cuda_device>& into) const {
-    while (std::string{route_of(file, into).reason}.find("just changed") != std::string::npos) {
-      std::this_thread::sleep_for(std::chrono::milliseconds{5});
-    }
-    const std::size_t staged = default_engine(rig.policy).status().staged;
-    copy_async(file, into).wait();
-    const route_info taken = route_of(file, into);
-    if (std::string{taken.reason}.find("cannot pin this file") != std::string::npos)
-      SKIP(taken.reason);
-    CHECK(taken.route == copy_route::direct);
-    CHECK(default_engine(rig.policy).status().staged == staged);
-  }
-
-  void load(const weights& file) { load(file, data.slice(0, count)); }
+  void load(const weights& file) { load_into(file, data.slice(0, count), rig.policy); }
 
   cuda_device_rig rig;
   temporary_folder folder;
@@ -85,7 +87,7 @@ TEST_CASE_METHOD(fixture, "a mapped file stays pinned until it is closed", "[map
   const weights file{path, file_route::mapped};
   load(file);
   check_same(contents(data), counting(count));
-  load(file.slice(5, count - 5), data.slice(0, count - 5));
+  load_into(file.slice(5, count - 5), data.slice(0, count - 5), rig.policy);
   check_same(contents(data.map(read_only, 0, count - 5)), counting(count - 5, 5));
   CHECK(mappings_of(path) == 1);
   CHECK_THAT(route_of(file.slice(0, 9), data.slice(0, 9)).reason, ContainsSubstring("under 1 MiB"));

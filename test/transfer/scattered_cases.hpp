@@ -39,10 +39,10 @@ inline void check_same(const std::vector<int>& got, const std::vector<int>& expe
   CHECK_THAT(difference(got, expected), Catch::Matchers::Equals(""));
 }
 
-/// Both sides are indexed, in both directions. `host` holds `blocks * length` elements.
-template <backend B>
-void check_round_trip(const B& policy, std::span<int> host, std::size_t blocks,
-                      std::size_t length) {
+/// Both sides are indexed, in both directions. `store` holds `blocks * length` elements.
+template <backend B, host_range Host>
+void check_round_trip(const B& policy, Host& store, std::size_t blocks, std::size_t length) {
+  const std::span<int> host{store};  // As a parameter, nvcc 13.0 misspells this type for g++ 13.
   const std::vector<int> on_host = some_blocks(blocks * 3 / 4, blocks, 1);
   const std::vector<int> on_device = some_blocks(on_host.size(), blocks, 2);
   count_into(host, 1 << 24);

@@ -13,7 +13,7 @@ concept whole_number = !std::is_class_v<T> && std::numeric_limits<T>::is_integer
 /// A floating type of the language or the compiler, such as `_Float16`.
 template <class T>
 concept real_number = !whole_number<T> && !std::is_class_v<T> && !std::is_union_v<T> &&
-                      !std::is_enum_v<T> && std::is_constructible_v<T, double>;
+                      !std::is_enum_v<T> && requires(double value) { static_cast<T>(value); };
 
 template <class T>
 concept number = whole_number<T> || real_number<T>;
