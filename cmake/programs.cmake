@@ -26,9 +26,11 @@ add_custom_target(examples)
 add_custom_target(benchmarks)
 
 # Containers run as root, on fewer cores than ranks. The ranks talk over shared memory and loopback.
+# Ranks that build one kernel at the same time can collide in PoCL's cache.
 set(SEAM_MPI_ENVIRONMENT OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
     OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe
-    OMPI_MCA_btl=self,vader OMPI_MCA_btl_tcp_if_include=lo OMPI_MCA_oob_tcp_if_include=lo)
+    OMPI_MCA_btl=self,vader OMPI_MCA_btl_tcp_if_include=lo OMPI_MCA_oob_tcp_if_include=lo
+    POCL_KERNEL_CACHE=0)
 
 if(SEAM_SANITIZE)
   # Tests ask for absurd sizes, and expect out_of_memory.
