@@ -365,7 +365,11 @@ TEST_CASE("a file that is something else is named") {
       {with_length(header).substr(0, 30), "truncated"},
       {with_length(header, "abc"), "truncated"},
       {with_length(header + "\0\0\0"s, "abcd"), "padded with zero bytes from its byte 53"},
-      {with_length(R"({"w":{},"w":{}})"), "has the key \"w\" twice"},
+      {with_length(R"({"w":{},"w":{}})"), "\"w\" is in the header twice"},
+      {with_length(R"({"w":{"shape":[],"shape":[]}})"), "has the key \"shape\" twice"},
+      {with_length(R"({"__metadata__":{},"__metadata__":{}})"), "twice"},
+      {with_length(R"({"w":{"dtype":"U8","shape":[[1],1]}})"), "as its shape"},
+      {with_length(R"({"w":{"dtype":["U8"],"x":{"dtype":"U8"}}})"), "has no dtype"},
       {with_length("{\"w\":" + std::string(100, '[')), "nested"},
   };
   const temporary_folder folder;
@@ -376,6 +380,11 @@ TEST_CASE("a file that is something else is named") {
   // This header's length begins like a pickle.
   folder.write("f", with_length(header + std::string(0x280 - header.size(), ' '), "abcd"));
   CHECK(checkpoint{folder.path("f")}.at("w").size() == 4);
+  folder.write("f", with_length(R"({"w":{"more":{"shape":[9]},"data_offsets":[0,1],"shape":[],)"
+                                R"("dtype":"U8"},"__metadata__":{"n":[1,null],"s":""}})",
+                                "a"));
+  CHECK(checkpoint{folder.path("f")}.metadata() ==
+        std::map<std::string, std::string>{{"n", "[1,null]"}, {"s", ""}});
   folder.write("f.json", cases[1].first);
   CHECK_THAT(refusal_of(folder.path("f.json")), ContainsSubstring("git-lfs pointer"));
 }

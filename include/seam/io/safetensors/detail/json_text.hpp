@@ -42,23 +42,34 @@ class json_builder {
   bool key(std::string& name) {
     const auto [place, is_new] = open_.back()->get_ref<json::object_t&>().try_emplace(name);
     next_ = &place->second;
-    if (!is_new) fault = "it has the key " + in_quotes(name) + " twice";
-    return is_new;
+    return is_new || refuse_repeat(name);
   }
 
   /// The library's message has a code before the line and the cause, and a token of any length.
   bool parse_error(std::size_t /*position*/, const std::string& /*token*/,
                    const json::exception& cause) {
     const std::string_view message = cause.what();
-    fault = message.substr(message.find(' ') + 1, 200);
+    return refuse(std::string{message.substr(message.find(' ') + 1, 200)});
+  }
+
+  /// Why the parser was stopped.
+  [[nodiscard]] const std::string& fault() const noexcept { return fault_; }
+
+  /// Returns false, which stops the parser.
+  bool refuse(std::string why) {
+    fault_ = std::move(why);
     return false;
   }
 
-  std::string fault;
+  bool refuse_repeat(const std::string& name) {
+    return refuse("it has the key " + in_quotes(name) + " twice");
+  }
+
+  bool allow_depth(std::size_t depth) {
+    return depth <= 64 || refuse("it is nested more than 64 deep");
+  }
 
  private:
-  static constexpr std::size_t deepest = 64;
-
   json& place() {
     return !open_.empty() && open_.back()->is_array() ? open_.back()->emplace_back() : *next_;
   }
@@ -70,8 +81,7 @@ class json_builder {
 
   bool begin(json empty) {
     open_.push_back(&(place() = std::move(empty)));
-    if (open_.size() > deepest) fault = "it is nested more than 64 deep";
-    return fault.empty();
+    return allow_depth(open_.size());
   }
 
   bool end() {
@@ -81,10 +91,13 @@ class json_builder {
 
   std::vector<json*> open_;  // The objects and arrays that have begun and not ended.
   json* next_;               // Where the next value goes, unless it is in an array.
+  std::string fault_;
 };
 
-/// @throws format_error, which begins with `subject`, for any text but one JSON object.
-inline nlohmann::json parse_json_object(std::string_view text, const std::string& subject) {
+/// Gives the parser's events to a `json_builder`, or to a class like it.
+/// @throws format_error, which begins with `subject`, if the text is not JSON or is refused.
+template <class Events>
+void parse_json(std::string_view text, Events& events, const std::string& subject) {
   const auto refusal = [&](const std::string& fault) {
     return format_error{subject + " is not a JSON object: " + fault};
   };
@@ -95,13 +108,9 @@ inline nlohmann::json parse_json_object(std::string_view text, const std::string
                             ", where only spaces are allowed; export or download it again"
                       : "it has a zero byte at its byte " + std::to_string(zero));
   }
-  nlohmann::json root;
-  json_builder builder{root};
-  if (!nlohmann::json::sax_parse(text.data(), text.data() + text.size(), &builder)) {
-    throw refusal(builder.fault);
+  if (!nlohmann::json::sax_parse(text.data(), text.data() + text.size(), &events)) {
+    throw refusal(events.fault());
   }
-  if (!root.is_object()) throw refusal(std::string{"it is of the type "} + root.type_name());
-  return root;
 }
 
 }  // namespace seam::detail

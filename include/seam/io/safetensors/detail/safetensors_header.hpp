@@ -12,10 +12,12 @@
 #include <string>
 #include <string_view>
 #include <tuple>
+#include <unordered_set>
 #include <utility>
 #include <vector>
 
 #include <seam/io/safetensors/detail/foreign_files.hpp>
+#include <seam/io/safetensors/detail/header_fields.hpp>
 #include <seam/io/safetensors/detail/json_text.hpp>
 #include <seam/io/safetensors/detail/tensor_shape.hpp>
 
@@ -28,7 +30,6 @@ static_assert(std::endian::native == std::endian::little && sizeof(std::size_t) 
 
 inline constexpr std::size_t length_bytes = 8;
 inline constexpr std::size_t longest_header = 100'000'000;  // The format's own limit.
-inline constexpr std::string_view metadata_key = "__metadata__";
 
 struct header_entry {
   std::string name;
@@ -70,36 +71,35 @@ inline std::size_t header_length(std::string_view start, std::size_t file_bytes)
   throw format_error{"the tensor " + in_quotes(name) + ' ' + fault};
 }
 
-inline tensor_type read_tensor_type(const std::string& name, const nlohmann::json& entry) {
-  const auto found = entry.find("dtype");
-  if (found == entry.end() || !found->is_string()) refuse_tensor(name, "has no dtype");
-  const auto type = tensor_type_named(found->get_ref<const std::string&>());
-  if (!type) refuse_tensor(name, "has the dtype " + found->dump() + ", which is not supported");
-  return *type;
+inline tensor_type read_tensor_type(const tensor_fields& fields) {
+  if (!fields.dtype) refuse_tensor(fields.name, "has no dtype");
+  if (const auto type = tensor_type_named(*fields.dtype)) return *type;
+  refuse_tensor(fields.name,
+                "has the dtype " + in_quotes(*fields.dtype) + ", which is not supported");
 }
 
-inline std::vector<std::size_t> read_sizes(const std::string& name, const nlohmann::json& entry,
-                                           const std::string& key) {
-  const auto is_size = [](const nlohmann::json& value) {
-    return value.is_number_unsigned() && value.get<std::size_t>() <= max_bytes;
-  };
-  const auto found = entry.find(key);
-  if (found == entry.end() || !found->is_array() ||
-      !std::all_of(found->begin(), found->end(), is_size)) {
-    refuse_tensor(name, "needs a list of whole numbers from 0 to 2^63 - 1 as its " + key);
+inline std::vector<std::size_t> read_sizes(const std::string& name,
+                                           std::optional<std::vector<std::size_t>> list,
+                                           const char* key) {
+  if (list && std::ranges::all_of(*list, [](std::size_t each) { return each <= max_bytes; })) {
+    return *std::move(list);
   }
-  return found->get<std::vector<std::size_t>>();
+  refuse_tensor(name,
+                std::string{"needs a list of whole numbers from 0 to 2^63 - 1 as its "} + key);
 }
 
-inline header_entry read_entry(const std::string& name, const nlohmann::json& entry) {
-  header_entry tensor{name, read_tensor_type(name, entry), read_sizes(name, entry, "shape")};
+/// It takes the lists out of `fields`.
+inline header_entry read_entry(tensor_fields& fields) {
+  const std::string& name = fields.name;
+  header_entry tensor{name, read_tensor_type(fields),
+                      read_sizes(name, std::move(fields.shape), "shape")};
   if (tensor.type == tensor_type::f4_pair) {
     if (tensor.shape.empty() || tensor.shape.back() % 2 != 0) {
       refuse_tensor(name, "has rows that are not whole bytes");
     }
     tensor.shape.back() /= 2;
   }
-  const std::vector<std::size_t> range = read_sizes(name, entry, "data_offsets");
+  const auto range = read_sizes(name, std::move(fields.data_offsets), "data_offsets");
   if (range.size() != 2 || range[0] > range[1]) {
     refuse_tensor(name, "needs a start and then an end as its data_offsets");
   }
@@ -127,19 +127,21 @@ inline std::map<std::string, std::string> read_metadata(const nlohmann::json& en
 
 /// `data_bytes` follow the header in the file.
 inline safetensors_header parse_safetensors_header(std::string_view text, std::size_t data_bytes) {
-  const nlohmann::json root = parse_json_object(text, "its header");
-  safetensors_header header;
-  for (const auto& [name, entry] : root.get_ref<const nlohmann::json::object_t&>()) {
-    if (name == metadata_key) {
-      header.metadata = read_metadata(entry);
-    } else {
-      header.tensors.push_back(read_entry(name, entry));
-    }
+  header_fields fields;
+  parse_json(text, fields, "its header");
+  std::unordered_set<std::string_view> names(fields.tensors.size());
+  for (const tensor_fields& each : fields.tensors) {
+    if (!names.insert(each.name).second) refuse_tensor(each.name, "is in the header twice");
   }
+  safetensors_header header{{}, read_metadata(fields.metadata)};
+  header.tensors.reserve(fields.tensors.size());
+  for (tensor_fields& each : fields.tensors) header.tensors.push_back(read_entry(each));
   // With no overlaps, the tensors cannot take more memory than the file's size.
-  std::ranges::sort(header.tensors, {}, [](const header_entry& each) {
+  const auto place = [](const header_entry& each) {
     return std::tie(each.offset, each.bytes, each.name);
-  });
+  };
+  if (!std::ranges::is_sorted(header.tensors, {}, place))
+    std::ranges::sort(header.tensors, {}, place);
   std::size_t end = 0;
   for (const header_entry& each : header.tensors) {
     if (each.offset != end) {

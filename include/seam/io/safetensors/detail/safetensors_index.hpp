@@ -30,7 +30,9 @@ inline shard_contents parse_safetensors_index(std::string_view text) {
   if (!foreign.empty() && !start_of_text(text).starts_with('{')) {
     throw format_error{"it is " + foreign};
   }
-  const nlohmann::json root = parse_json_object(text, "the index");
+  nlohmann::json root;
+  json_builder builder{root};
+  parse_json(text, builder, "the index");
   const auto weights = root.find("weight_map");
   if (weights == root.end() || !weights->is_object()) {
     throw format_error{
