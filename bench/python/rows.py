@@ -53,10 +53,18 @@ def _write_out(paths: list[str]) -> None:
 
 
 def prepare(work: Workload) -> None:
+    """The page cache's pages are no larger than the writes, so it matters who saves the files."""
     weights = work.weights()
     limit = _size(weights) * 6 // 10
-    seam.save_safetensors(weights, work.checkpoint, {"format": "pt"}, max_shard_size=limit)
-    _write_out(work.files)
+    seam.save_safetensors(weights, work.own_checkpoint, max_shard_size=limit)
+    work.checkpoint.mkdir()
+    for path in work.own_checkpoint.iterdir():
+        if path.suffix == ".json":
+            shutil.copy(path, work.checkpoint)
+        else:
+            shard = _load(path, torch.device("cpu"))
+            save_file(shard, work.checkpoint / path.name)
+    _write_out(list(map(str, work.folder.glob("*/*"))))
     name = seam.info(work.device)["device"]
     print(f"  {name}; {len(weights)} tensors in {len(work.files)} files")
 
@@ -97,6 +105,8 @@ def load(work: Workload) -> None:
     row.time("seam", lambda: _in_torch(seam.load_safetensors(work.checkpoint, work.device)))
     for route in ROUTES:
         row.time(f"seam, {route}", partial(_load, work.checkpoint, work.device, route), calls=3)
+        own = partial(_load, work.own_checkpoint, work.device, route)
+        row.time(f"seam, {route}, files that it saved", own, calls=3)
     for name, loader in peers.LOADERS.items():
         row.time(name, partial(loader, work, True), calls=3)
     row.compare()

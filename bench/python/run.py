@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Times the Python package beside its peers, on the first GPU.
 
-It makes a model of 4 GB with random weights, and needs 14 GB in TMPDIR. Each row runs in a process
+It makes a model of 4 GB with random weights, and needs 16 GB in TMPDIR. Each row runs in a process
 of its own, so a peer that fails or is missing is reported and spoils no other row. A time ends when
 PyTorch has the result and the GPU is idle, and every result is compared. "x" is how many times
 faster seam is than the row's fastest baseline.

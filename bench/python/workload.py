@@ -19,7 +19,13 @@ class Workload:
 
     @property
     def checkpoint(self) -> Path:
+        """Saved by the safetensors package."""
         return self.folder / "model"
+
+    @property
+    def own_checkpoint(self) -> Path:
+        """Saved by seam."""
+        return self.folder / "own"
 
     @property
     def files(self) -> list[str]:

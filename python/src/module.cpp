@@ -6,6 +6,8 @@
 #include <nanobind/nanobind.h>
 #include <nanobind/stl/string.h>
 
+#include <seam/platform/touched_pages.hpp>
+
 #include "bindings.hpp"
 #include "device.hpp"
 #include "errors.hpp"
@@ -54,6 +56,12 @@ void bind(nb::module_& module) {
   module.def("current_gpu", current_gpu, no_gil);
   module.def("create_stream", create_stream, no_gil);
   module.def("wait_for_stream", wait_for_stream, no_gil);
+  module.def(
+      "touch_pages",
+      [](const borrowed_array& fresh) {
+        detail::touch_pages(fresh.layout.data, fresh.layout.bytes());
+      },
+      no_gil);
   nb::module_::import_("atexit").attr("register")(nb::cpp_function(stop_reaper, no_gil));
 }
 

@@ -116,19 +116,23 @@ def test_every_pair_of_real_dtypes_converts():
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
 @pytest.mark.parametrize("short", [np.float16, ml_dtypes.bfloat16])
 def test_16_bit_floats_round_as_numpy_does(short):
-    def check(values, dtype):
-        ours, theirs = converted(values, dtype), values.astype(dtype)
+    def check(values, dtype, like=None):
+        ours, theirs = converted(values, dtype), (values if like is None else like).astype(dtype)
         known = ~np.isnan(theirs)
         assert_array_equal(np.isnan(ours), ~known)
-        assert ours[known].tobytes() == theirs[known].tobytes()
+        assert_array_equal(ours[known].view(np.uint8), theirs[known].view(np.uint8))
 
     every = np.arange(1 << 16, dtype=np.uint16).view(short)
     for dtype in [np.float32, np.float64, np.float16, ml_dtypes.bfloat16]:
         check(every, dtype)
     ties = (every[:-1].astype(np.float64) + every[1:].astype(np.float64)) / 2
-    for wide in [ties, np.append(ties, [65520, 1e300, -1e-300]).astype(np.float32)]:
-        for values in [wide, np.nextafter(wide, np.inf), np.nextafter(wide, -np.inf)]:
-            check(values, short)
+    singles = ties.astype(np.float32)
+    check(ties, short, like=singles)
+    check(np.array([65520, 1e300, -1e-300]), short)
+    for way in [np.inf, -np.inf]:
+        check(np.nextafter(singles, way), short)
+        # Some versions of ml_dtypes round a double twice, so a float is the reference for that.
+        check(np.nextafter(ties, way), short, like=np.nextafter(singles, way))
     check(np.random.default_rng(3).integers(0, 1 << 32, 1 << 18, np.uint32).view(np.float32), short)
 
 

@@ -85,9 +85,12 @@ def _allocate(sizes: list[int], device: torch.device) -> list[torch.Tensor]:
     rounded = [-(-size // _ALIGNMENT) * _ALIGNMENT for size in sizes]
     if device.type != "cpu" or sum(rounded) < _HUGE_PAGE:
         return [torch.empty(size, dtype=torch.uint8, device=device) for size in sizes]
-    pages = mmap.mmap(-1, sum(rounded), flags=mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS)
+    total = -(-sum(rounded) // _HUGE_PAGE) * _HUGE_PAGE
+    pages = mmap.mmap(-1, total, flags=mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS)
     with suppress(OSError):  # The kernel has no huge pages.
         pages.madvise(mmap.MADV_HUGEPAGE)
+    # The threads of a copy would meet on one huge page at a time, and each clear it.
+    _core.touch_pages(borrow(torch.frombuffer(pages, dtype=torch.uint8), writable=True))
     return [
         torch.frombuffer(pages, dtype=torch.uint8, count=size, offset=offset)
         if size != 0
