@@ -144,13 +144,6 @@ cl_kernel clCreateKernel(cl_program program, const char* name, cl_int* error) {
                 [&] { return REAL(clCreateKernel)(program, name, error); });
 }
 
-cl_int clSetEventCallback(cl_event event, cl_int status, void (*notify)(cl_event, cl_int, void*),
-                          void* data) {
-  if (entry{__func__}.fails()) return CL_OUT_OF_HOST_MEMORY;
-  const driver_scope scope;
-  return REAL(clSetEventCallback)(event, status, notify, data);
-}
-
 cl_int clGetCommandQueueInfo(cl_command_queue queue, cl_command_queue_info what, size_t bytes,
                              void* value, size_t* size) {
   const entry call{__func__};

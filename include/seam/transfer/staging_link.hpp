@@ -12,7 +12,6 @@ namespace seam {
 /// A function for the driver to call when a link gets that far. It makes no driver call itself.
 struct link_callback {
   void (*run)(link_callback&) noexcept = nullptr;  ///< The link calls `run(*this)`.
-  void* link_data = nullptr;                       ///< The link's own.
 };
 
 /// All that `staging_engine` needs from a vendor: an in-order queue that copies one way.

@@ -9,6 +9,7 @@
 
 #include <seam/opencl/detail/cl_api.hpp>
 #include <seam/opencl/detail/cl_block_kernel.hpp>
+#include <seam/opencl/detail/cl_callbacks.hpp>
 #include <seam/opencl/detail/cl_endpoint.hpp>
 #include <seam/opencl/detail/cl_pinned_block.hpp>
 #include <seam/shape/block_copy.hpp>
@@ -50,11 +51,11 @@ class cl_link {
     if (after) cl_follow(queue(), after.get());
   }
 
-  /// The queue stops at a user event, which the callback of the marker before it completes.
+  /// The queue stops at a user event, which is completed once the callback has run.
   void call(link_callback& callback) {
     cl_command_queue on = queue();
     cl_int code = CL_SUCCESS;
-    event gate{clCreateUserEvent(endpoint_.context(), &code)};
+    const event gate{clCreateUserEvent(endpoint_.context(), &code)};
     cl_check(code, "clCreateUserEvent");
     try {
       cl_event arrived = nullptr;
@@ -62,14 +63,11 @@ class cl_link {
                "clEnqueueMarkerWithWaitList");
       last_.reset(arrived);
       cl_follow(on, gate.get());
-      callback.link_data = gate.get();
-      cl_check(clSetEventCallback(arrived, CL_COMPLETE, open_gate, &callback),
-               "clSetEventCallback");
+      callbacks_.add(arrived, gate.get(), callback);
     } catch (...) {
       clSetUserEventStatus(gate.get(), CL_COMPLETE);
       throw;
     }
-    static_cast<void>(gate.release());  // NOLINT(bugprone-unused-return-value): `open_gate` has it.
   }
 
   void copy(const address& device, std::byte* host, const strided_box& box) {
@@ -172,15 +170,6 @@ class cl_link {
     return kept();
   }
 
-  static void CL_CALLBACK open_gate(cl_event /*marker*/, cl_int status, void* data) noexcept {
-    auto& callback = *static_cast<link_callback*>(data);
-    const event gate{static_cast<cl_event>(callback.link_data)};
-    if (status == CL_COMPLETE) callback.run(callback);
-    // Nobody is left to tell of a failure, and the queue would wait for ever: so try once more.
-    if (clSetUserEventStatus(gate.get(), status) != CL_SUCCESS)
-      clSetUserEventStatus(gate.get(), status);
-  }
-
   cl_command_queue queue() {
     if (!opened_) {
       cl::CommandQueue made = cl_make_queue(endpoint_.context(), endpoint_.device());
@@ -197,6 +186,7 @@ class cl_link {
   cl::Buffer scratch_;
   cl::Buffer table_;
   event last_;
+  cl_callbacks callbacks_;
 };
 
 static_assert(staging_link<cl_link>);
