@@ -18,6 +18,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -129,9 +130,13 @@ def against_dask() -> None:
     best = tried[block, threads]
     best.times += dask(block, threads, OPTIONS.runs - 1).times
     a, b = (zarr.open_array(name, mode="r") for name in ["ours.zarr", "dask.zarr"])
-    for first in range(0, PLANES, 64):
+
+    def compare(first: int) -> None:
         apart = np.abs(a[first : first + 64].astype("i4") - b[first : first + 64]).max()
         require(apart <= 1, f"the results differ after plane {first}")
+
+    with ThreadPoolExecutor(CORES) as threads_of_check:
+        list(threads_of_check.map(compare, range(0, PLANES, 64)))
     record("filter_to_zarr", "baseline_dask", best)
     record("filter_to_zarr", "seam", ours)
 

@@ -42,7 +42,7 @@ check_mpich() {
     -DMPI_CXX_COMPILER="$prefix/bin/mpicxx" -DMPIEXEC_EXECUTABLE="$prefix/bin/mpiexec" \
     --log-level=WARNING > /dev/null
   cmake --build build/mpich -j "$jobs" --target test_mpi tiled_filter distributed_filter \
-    heat docs_mpi_1
+    heat docs_tiles_2
   UCX_TLS=self,sm ctest --test-dir build/mpich -L '^mpi$' -LE released --output-on-failure \
     --no-tests=error
   report_skips build/mpich
