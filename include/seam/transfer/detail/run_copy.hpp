@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <optional>
 #include <stdexcept>
 #include <string>
 #include <type_traits>
@@ -106,6 +107,21 @@ bool exchange_whole(Open& open, const Other& other, [[maybe_unused]] side moves_
   return true;
 }
 
+/// Where a download into a file starts within a huge page of that file; nothing for other copies.
+/// Linux caches a write in a huge page only if it covers one, and a file that is cached so is
+/// mapped and pinned much faster.
+template <transfer_end From, transfer_end To>
+std::optional<std::size_t> start_in_huge_page([[maybe_unused]] const From& from,
+                                              [[maybe_unused]] const To& to) noexcept {
+  if constexpr (is_on_device<From> && !is_on_device<To>) {
+    const bool is_plain_file = to.side.interrupt != nullptr && !to.side.transforms;
+    if (is_plain_file && from.shape.dense() && to.shape.dense()) {
+      return static_cast<std::size_t>(bytes_of_end(to).begin % huge_page_bytes);
+    }
+  }
+  return std::nullopt;
+}
+
 /// Moves the bytes by way of the host: straight from one end into the other if that is possible,
 /// and otherwise a piece at a time through a bounce buffer.
 template <transfer_end From, transfer_end To>
@@ -122,10 +138,12 @@ void move_through_host(const From& from, const To& to, open_end<From>& source,
   constexpr std::size_t longest = std::size_t{is_on_device<From> && is_on_device<To> ? 8 : 1}
                                   << 20U;
   const std::size_t bytes = to.shape.bytes();
-  const std::size_t step = std::min(bytes, round_up(longest, to.shape.element_bytes()));
-  const bounce_buffer bounce = bounce_for(step, from, to);
-  for (std::size_t at = 0; at < bytes; at += step) {
-    const host_part piece = host_part::of({bounce.get(), std::min(bytes - at, step)});
+  const std::optional<std::size_t> skipped = start_in_huge_page(from, to);
+  const std::size_t step = skipped ? huge_page_bytes : round_up(longest, to.shape.element_bytes());
+  const bounce_buffer bounce = bounce_for(std::min(bytes, step), from, to);
+  for (std::size_t at = 0, count = 0; at < bytes; at += count) {
+    count = std::min(bytes - at, step - (skipped.value_or(0) + at) % step);
+    const host_part piece = host_part::of({bounce.get(), count});
     source.exchange(at, piece);
     target.exchange(at, piece);
   }
