@@ -176,7 +176,8 @@ def _time_parts(
         result: Tensors = {}
         for path in work.files:
             with _open_theirs(path, "pt", str(work.device)) as file:
-                result |= {name: file.get_slice(name)[parts[name]] for name in file}
+                names = file.keys()
+                result |= {name: file.get_slice(name)[parts[name]] for name in names}
         return result
 
     row = Row(f"an eighth of each tensor, by {title}", _size(expected), check_and_erase(expected))
