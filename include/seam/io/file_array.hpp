@@ -80,7 +80,8 @@ class file_array {
     const std::uint64_t bytes = file_->facts().bytes;
     if (offset_ <= bytes && size_bytes() <= bytes - offset_) return;
     throw error{"'" + path + "' has " + std::to_string(bytes) + " bytes, too few for " +
-                std::to_string(size_bytes()) + " from byte " + std::to_string(offset_)};
+                std::to_string(count_) + " elements (" + std::to_string(size_bytes()) +
+                " bytes) from byte " + std::to_string(offset_)};
   }
 
   /// All of a file. It also throws `error` if that ends inside an element.

@@ -8,6 +8,7 @@
 #include <mutex>
 #include <optional>
 #include <span>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -44,7 +45,11 @@ class spill_store : public spill_ledger<B> {
   /// @throws out_of_memory if it could never be lent.
   void add(record& made) {
     const std::size_t bytes = made.request.bytes;
-    if (bytes > totals.budget) refuse(bytes);
+    if (bytes > totals.budget) {
+      throw out_of_memory{"a buffer of " + std::to_string(bytes) +
+                          " bytes does not fit in the budget of " + std::to_string(totals.budget) +
+                          "; split it, or raise the budget"};
+    }
     std::optional<spill_frame<B>> frame;
     try {
       if (bytes <= totals.budget - totals.held_bytes) frame = new_frame(made.request);

@@ -152,7 +152,8 @@ bool check_operands(From& from, To& to) {
                 "seam: cannot copy into const or read_only data, a box_source without write, "
                 "or a chunk store without write_chunk(index, span<const T>)");
   static_assert(std::is_same_v<const source_type, const target_type>,
-                "seam: both sides of a copy must have the same element type");
+                "seam: both sides of a copy must have the same element type; to change it, give "
+                "the host's end as seam::converted<T>(end)");
   static_assert(std::is_trivially_copyable_v<target_type>,
                 "seam: a copy moves bytes, so its elements must be trivially copyable");
   const std::size_t count = std::size(to);
