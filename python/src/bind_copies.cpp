@@ -14,6 +14,8 @@
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
+#include <seam/platform/fork.hpp>
+
 #include "bindings.hpp"
 #include "capsule.hpp"
 #include "transfer.hpp"
@@ -105,6 +107,7 @@ class python_transfer {
   }
 
   [[nodiscard]] bool ready() {
+    if (made_in_.inherited()) return true;
     const released_gil released;
     const std::unique_lock lock{mutex_, std::try_to_lock};
     return over_ || (lock && copies_->ready());
@@ -117,7 +120,10 @@ class python_transfer {
  private:
   /// A failure is thrown to every caller.
   void finish(void (*complete)(const transfer&)) {
+    // In a forked child, a thread that it does not have may hold the lock.
+    if (made_in_.inherited() && !over_) detail::refuse_inherited_copy();
     without_gil([&] {
+      if (made_in_.inherited()) return;
       const std::lock_guard lock{mutex_};
       if (over_) return;
       failure_ = detail::failure_of([&] { complete(*copies_); });
@@ -128,6 +134,7 @@ class python_transfer {
     if (failure_) std::rethrow_exception(failure_);
   }
 
+  detail::process_stamp made_in_;
   std::vector<borrowed_array> arrays_;  // Guarded by the GIL.
   std::mutex mutex_;                    // Guards the rest.
   std::unique_ptr<transfer> copies_ = std::make_unique<transfer>();

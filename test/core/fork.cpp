@@ -64,6 +64,33 @@ TEST_CASE("a child destroys what it inherited without waiting or reporting", "[f
   CHECK(outcome.errors.empty());
 }
 
+TEST_CASE("a child may wait only for the copies and maps that were over at the fork", "[fork]") {
+  const child_outcome outcome = in_child([] {
+    const auto& rig = *new worker_rig<>;
+    auto data = counting_buffer(4, rig.policy);
+    std::vector<int> early(4);
+    std::vector<int> late(4);
+    const pending_copy over = copy_async(data, early);
+    while (!over.ready()) std::this_thread::yield();
+    const auto resume = rig.hold();
+    static_cast<void>(lend(data, read_write));
+    const pending_copy copying = copy_async(data, late);
+    auto mapping = data.map_async(read_only);
+    if (!in_fork()) return resume();
+    over.wait();
+    const auto is_refused = [](auto& pending) {
+      try {
+        if (pending.ready()) pending.wait();
+      } catch (const unsupported&) {
+        return true;
+      }
+      return false;
+    };
+    std::_Exit(early == counting(4) && is_refused(copying) && is_refused(mapping) ? 0 : 1);
+  });
+  CHECK(outcome.status + outcome.signal == 0);
+}
+
 TEST_CASE("a child is refused the use of an inherited device", "[fork]") {
   const child_outcome outcome = in_child([] {
     const auto& rig = *new worker_rig<>;

@@ -26,6 +26,7 @@ class pending_copy {
 
   /// Waits until the copy is over, and helps with it meanwhile. Further calls do nothing.
   /// @throws what made the copy fail, unless a later use of its target has thrown that.
+  /// @throws unsupported in a forked child, unless the copy was over at the fork.
   void wait() const { job_.wait(); }
 
   /// Like `wait`, but returns false if the copy is not over within `limit`.

@@ -12,6 +12,7 @@
 
 #include <seam/memory/access.hpp>
 #include <seam/memory/detail/copy_schedule.hpp>
+#include <seam/memory/error.hpp>
 #include <seam/platform/fork.hpp>
 #include <seam/platform/modules.hpp>
 #include <seam/platform/process_wide.hpp>
@@ -26,6 +27,12 @@ enum class following : unsigned char {
                ///< the rest.
   queue_only,  ///< The same, but it gives up where this thread would have to wait.
 };
+
+[[noreturn]] inline void refuse_inherited_copy() {
+  throw unsupported{
+      "this copy was pending when the process forked, and goes on only in the parent; wait for it "
+      "before the fork"};
+}
 
 /// The one rule of order: whatever seam does to some bytes follows its earlier copies of those
 /// bytes, and meets their failure. The user's threads call these, and hold no lock meanwhile.
@@ -120,6 +127,13 @@ class copy_order : public copy_schedule {
   void throw_once(copy_job& job) {
     const std::lock_guard lock{mutex_};
     for (byte_use& use : job.uses) index_.erase(use);
+    if (job.failure_ && !std::exchange(job.told_, true)) std::rethrow_exception(job.failure_);
+  }
+
+  /// Stands for `wait` and `throw_once` in a forked child, whose schedule never knew the job.
+  /// @throws unsupported unless the job was done at the fork.
+  static void check_inherited(copy_job& job) {
+    if (!is_done(job)) refuse_inherited_copy();
     if (job.failure_ && !std::exchange(job.told_, true)) std::rethrow_exception(job.failure_);
   }
 

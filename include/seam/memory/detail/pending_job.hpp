@@ -52,6 +52,7 @@ class pending_job {
   [[nodiscard]] bool valid() const noexcept { return job_ != nullptr; }
 
   [[nodiscard]] bool ready_by(std::chrono::steady_clock::time_point deadline) const noexcept {
+    if (made_in_.inherited()) return true;  // There `wait` returns or throws at once.
     for (; known_done_ < earlier_.size(); ++known_done_) {
       if (!copies().wait_until(*earlier_[known_done_], deadline)) return false;
     }
@@ -73,6 +74,7 @@ class pending_job {
 
  private:
   void finish(copy_job& job) const {
+    if (made_in_.inherited()) return copy_order::check_inherited(job);
     copies().wait(job);
     // Ending a freed buffer may wait for the device, which a wait after `ready` must not.
     const auto memory =
