@@ -264,6 +264,17 @@ TEST_CASE("a save over a checkpoint") {
     CHECK(model_in(path) == 200);
     CHECK(all_in(path).size() == 3);
   }
+  SECTION("leaves the old one if it is cancelled at the last moment") {
+    checkpoint_writer writer;
+    writer.add("a", {4}, counting(4));
+    writer.add("b", {4}, counting(4));
+    save_options options{.before_commit = [] { throw error{"cancelled"}; }};
+    CHECK_THROWS_WITH(writer.save(shard, options), "cancelled");
+    options.max_shard_bytes = GENERATE(16U, 32U);
+    CHECK_THROWS_WITH(writer.save(path, options), "cancelled");
+    CHECK(model_in(path) == 100);
+    CHECK(all_in(path).size() == 3);
+  }
   SECTION("leaves the old one if a source fails") {
     checkpoint_writer writer;
     writer.add("a", {4}, counting(4));

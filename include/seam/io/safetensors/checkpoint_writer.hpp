@@ -32,6 +32,9 @@ struct save_options {
   /// Whether to wait until all is on the disk. Only then does a checkpoint, old or new, survive a
   /// power cut during the save or soon after it.
   bool sync = false;
+  /// Called on the saving thread once all is written, just before the new checkpoint takes the old
+  /// one's place. It cancels the save by throwing.
+  std::function<void()> before_commit{};
 };
 
 namespace detail {
@@ -110,13 +113,16 @@ class checkpoint_writer {
     if (!options.max_shard_bytes) {
       const auto files = write(shards, [&](std::size_t) { return path; }, true);
       if (options.sync) files.front().sync();
+      if (options.before_commit) options.before_commit();
       files.front().close();
       return {path};
     }
     detail::checkpoint_folder folder{path, shards.size(), options.sync};
     const auto files = write(shards, [&](std::size_t i) { return folder.path_of_shard(i); }, false);
+    folder.publish_shards(files);
+    if (options.before_commit) options.before_commit();
     std::vector<std::string> saved =
-        folder.commit(files, [&](const auto& names) { return index_of(shards, names); });
+        folder.commit([&](const auto& names) { return index_of(shards, names); });
     for (std::string& each : saved) each = std::filesystem::path{path} / each;
     return saved;
   }

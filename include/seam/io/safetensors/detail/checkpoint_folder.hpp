@@ -69,12 +69,15 @@ class checkpoint_folder {
     return path_of(first_[shard]);
   }
 
-  /// Makes the created shards the folder's checkpoint, and returns their names.
-  names commit(std::span<const file_array<std::byte>> shards,
-               const std::function<std::string(const names&)>& index_for) {
+  /// Gives the created shards their first names. Without a `commit`, they are removed again.
+  void publish_shards(std::span<const file_array<std::byte>> shards) {
     for (std::size_t i = 0; i < shards.size(); ++i) publish(shards[i], first_[i]);
+  }
+
+  /// Makes the published shards the folder's checkpoint, and returns their names.
+  names commit(const std::function<std::string(const names&)>& index_for) {
     names final = usual_;
-    if (shards.size() == 1) {
+    if (first_.size() == 1) {
       rename(first_.front(), single_file_name);
       undo_.clear();
       sync();
