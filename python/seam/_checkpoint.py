@@ -1,6 +1,7 @@
 """Reads safetensors checkpoints."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator, KeysView, Mapping
 from typing import Any, Literal, TypeAlias, TypeVar
 
@@ -13,6 +14,7 @@ from ._stored import StoredTensor
 Path: TypeAlias = str | bytes | os.PathLike[str] | os.PathLike[bytes]
 Route: TypeAlias = Literal["cached", "sequential", "direct", "mapped"]
 _Key = TypeVar("_Key", bound=str | StoredTensor)
+_HUB_NAME = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*(?<!\.safetensors)(?<!\.json)")
 
 
 class Checkpoint(Mapping[str, StoredTensor]):
@@ -23,8 +25,15 @@ class Checkpoint(Mapping[str, StoredTensor]):
     __hash__ = object.__hash__
 
     def __init__(self, path: Path, route: Route | None = None) -> None:
-        self._files = _core.Checkpoint.open(os.fsencode(path), route)
         self._path = os.fsdecode(path)
+        try:
+            self._files = _core.Checkpoint.open(os.fsencode(path), route)
+        except FileNotFoundError as fault:
+            if os.path.lexists(path) or not _HUB_NAME.fullmatch(self._path):
+                raise
+            advice = "for a model on the Hub, give what huggingface_hub.snapshot_download returns"
+            raise FileNotFoundError(fault.errno, f"{fault.strerror}; {advice}") from None
+        self._is_closed = False
         self._positions = {name: at for at, name in enumerate(self._files.names())}
 
     @property
@@ -109,6 +118,7 @@ class Checkpoint(Mapping[str, StoredTensor]):
 
     def close(self) -> None:
         """Closes the files. What has been loaded stays, and copies that have started finish."""
+        self._is_closed = True
         self._files.close()
 
     def __enter__(self) -> "Checkpoint":  # noqa: PYI034 (Python 3.10 has no Self)
@@ -153,8 +163,10 @@ class Checkpoint(Mapping[str, StoredTensor]):
 def open(path: Path, route: Route | None = None) -> Checkpoint:
     """Opens a safetensors file, an index of several, or a model's folder, and reads the headers.
 
-    Without a `route`, a GPU reads a large checkpoint straight from the page cache if it is there
-    and cores are few. The result's `route` and `route_reason` tell.
+    The `route` is "cached" (through the page cache), "sequential" (the same, for one pass over a
+    large file), "direct" (past the page cache) or "mapped" (a GPU reads the page cache itself).
+    Without one, a GPU reads a large checkpoint straight from the page cache if it is there and
+    cores are few. The result's `route` and `route_reason` tell.
     """
     return Checkpoint(path, route)
 

@@ -7,6 +7,7 @@ from typing import Any
 from . import _core
 from ._borrow import borrow, is_lazy_view, resolved
 from ._devices import CPU, handle_of, ordinal_of, with_room
+from ._stored import StoredTensor
 
 
 class PendingCopy:
@@ -23,7 +24,10 @@ class PendingCopy:
         return self._held[1].ready()
 
     def wait(self) -> None:
-        """Waits until the copy is over, and raises its failure."""
+        """Waits until the copy is over, and raises its failure.
+
+        In a forked child it raises Unsupported, unless the parent had waited before the fork.
+        """
         self._held[1].wait()
 
 
@@ -96,6 +100,8 @@ def _borrow_index(index: Any, argument: str, stream: int | None) -> _core.Array 
     if index is None:
         return None
     refusal = f"{argument} must be a sequence or a one-dimensional array of integers"
+    if isinstance(index, StoredTensor):
+        raise TypeError(f"{argument} is still in its file; call .to(device) on it first")
     if hasattr(index, "__dlpack__"):
         borrowed = borrow(index, stream)
         if len(borrowed.shape) != 1 or "int" not in borrowed.dtype:

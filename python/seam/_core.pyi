@@ -110,6 +110,7 @@ def save(
     metadata: dict[str, str],
     max_shard_bytes: int | None,
     sync: bool,
+    interruptible: bool,
 ) -> None: ...
 
 @final

@@ -1,18 +1,16 @@
 """Writes safetensors checkpoints."""
 
 import errno
-import operator
 import os
-import re
+import signal
+import threading
 from collections.abc import Mapping
-from fractions import Fraction
 from typing import Any
 
 from . import _core
 from ._borrow import borrow
 from ._checkpoint import Path
-
-_SIZE = re.compile(r"\s*([0-9]+(?:\.[0-9]+)?)\s*(?:([KMGT])(I?))?B\s*")
+from ._sizes import bytes_of
 
 
 def save_safetensors(
@@ -27,10 +25,11 @@ def save_safetensors(
 
     With `max_shard_size`, in bytes or like "5GB", `path` is a folder, which gets the files that
     transformers reads. With `sync`, it waits for the disk, so that a power cut loses nothing.
+    Ctrl-C takes effect once the data is written, and also leaves an old checkpoint whole.
     """
     if not isinstance(tensors, Mapping):
         raise TypeError(f"give a dict of arrays by name first, not a {type(tensors).__name__}")
-    shard_bytes = None if max_shard_size is None else _bytes_of(max_shard_size)
+    shard_bytes = None if max_shard_size is None else bytes_of(max_shard_size, "max_shard_size")
     if shard_bytes is None and os.path.isdir(path):
         advice = "this is a folder; name a file in it, or give max_shard_size"
         raise IsADirectoryError(errno.EISDIR, advice, os.fsdecode(path))
@@ -44,7 +43,13 @@ def save_safetensors(
         for key, value in metadata.items()
     }
     sources = [(_text(name, "a name"), _source(name, each)) for name, each in tensors.items()]
-    _core.save(sources, os.fsencode(path), strings, shard_bytes, bool(sync))
+    _core.save(sources, os.fsencode(path), strings, shard_bytes, bool(sync), _is_interruptible())
+
+
+def _is_interruptible() -> bool:
+    """A program that has its own handler for Ctrl-C gets the new checkpoint, and then that call."""
+    is_main = threading.current_thread() is threading.main_thread()
+    return is_main and signal.getsignal(signal.SIGINT) is signal.default_int_handler
 
 
 def _text(value: object, what: str) -> str:
@@ -60,22 +65,3 @@ def _source(name: str, array: Any) -> _core.Array:
     except (TypeError, ValueError, BufferError) as fault:
         kind = TypeError if isinstance(fault, TypeError) else ValueError
         raise kind(f"cannot save {name!r}: {fault}") from None
-
-
-def _bytes_of(size: int | str) -> int:
-    refusal = f"max_shard_size is {size!r}; give bytes, or a size such as '5GB' or '500MiB'"
-    if isinstance(size, str):
-        found = _SIZE.fullmatch(size.upper())
-        if found is None:
-            raise ValueError(refusal)
-        power = "KMGT".index(found[2]) + 1 if found[2] else 0
-        count = int(Fraction(found[1]) * (1024 if found[3] else 1000) ** power)
-    elif isinstance(size, float) and size % 1 == 0:
-        count = int(size)
-    elif hasattr(size, "__index__") and not isinstance(size, bool):
-        count = operator.index(size)
-    else:
-        raise TypeError(refusal)
-    if count < 1:
-        raise ValueError(refusal)
-    return min(count, 2**63 - 1)

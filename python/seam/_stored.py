@@ -2,7 +2,7 @@
 
 import importlib
 import operator
-from typing import Any
+from typing import Any, NoReturn
 
 from . import _core
 from ._devices import ordinal_of, with_room
@@ -62,6 +62,11 @@ class StoredTensor:
         if copy is False:
             raise ValueError("a tensor in a file reaches NumPy only as a copy")
         return importlib.import_module("numpy").asarray(self.to("cpu"), dtype)
+
+    def __dlpack__(self, *_arguments: Any, **_options: Any) -> NoReturn:
+        raise BufferError(f"{self.name!r} is still in its file; call .to(device) on it first")
+
+    __dlpack_device__ = __dlpack__
 
     def __repr__(self) -> str:
         return f"seam.StoredTensor(name={self.name!r}, shape={self.shape}, dtype={self.dtype!r})"

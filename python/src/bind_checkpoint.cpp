@@ -63,16 +63,27 @@ stored_array tensor_at(const checkpoint_handle& self, std::size_t position) {
   return {self.opened, self.files().tensors()[position]};
 }
 
+/// For the main thread, without the GIL. It runs no signal handler, because one that saves too
+/// would wait for ever for the folder's lock.
+void raise_if_interrupted() {
+  const nb::gil_scoped_acquire gil;
+  if (PyOS_InterruptOccurred() == 0) return;
+  PyErr_SetNone(PyExc_KeyboardInterrupt);
+  throw nb::python_error{};
+}
+
 void save_borrowed(const std::vector<std::pair<std::string, const borrowed_array*>>& tensors,
                    const nb::bytes& path, std::map<std::string, std::string> metadata,
-                   std::optional<std::size_t> max_shard_bytes, bool sync) {
+                   std::optional<std::size_t> max_shard_bytes, bool sync, bool interruptible) {
   const std::string name{path.c_str(), path.size()};
   std::vector<named_source> sources;
   sources.reserve(tensors.size());
   for (const auto& [key, each] : tensors) {
     sources.push_back({key, each->layout, each->stored ? &*each->stored : nullptr});
   }
-  without_gil([&] { save_arrays(sources, name, {std::move(metadata), max_shard_bytes, sync}); });
+  save_options options{std::move(metadata), max_shard_bytes, sync};
+  if (interruptible) options.before_commit = raise_if_interrupted;
+  without_gil([&] { save_arrays(sources, name, options); });
 }
 
 }  // namespace
@@ -110,7 +121,7 @@ void bind_checkpoint(nb::module_& module) {
       },
       no_gil);
   module.def("save", save_borrowed, "tensors"_a, "path"_a, "metadata"_a, "max_shard_bytes"_a.none(),
-             "sync"_a);
+             "sync"_a, "interruptible"_a);
 }
 
 }  // namespace seam::python

@@ -251,3 +251,11 @@ def test_a_model_that_is_not_whole_is_refused(model):
         seam.open(index)
     with pytest.raises(ValueError, match="the route is 'fast'"):
         seam.open(model, "fast")
+
+
+def test_only_a_name_from_the_hub_gets_advice_on_downloading(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in ["gpt2", "Qwen/Qwen2.5-0.5B", "a/b.safetensors", "./gpt2", "a/b/c"]:
+        with pytest.raises(FileNotFoundError, match=name) as refusal:
+            seam.open(name)
+        assert ("snapshot_download" in str(refusal.value)) == name.startswith(("gpt2", "Qwen"))

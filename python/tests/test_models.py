@@ -197,7 +197,7 @@ def test_a_refused_or_failed_offload_leaves_the_model_whole(model, torch_device)
         pass
     with pytest.raises(ValueError, match="give a checkpoint"), offload(on_meta(), BUDGET):
         pass
-    too_many = pytest.raises(MemoryError, match="layers.0.weight.*raise the budget")
+    too_many = pytest.raises(MemoryError, match="layers.0.weight.*raise the budget.*Threads")
     with too_many, offload(model, BUDGET, device=torch_device):
         with pytest.raises(TypeError, match="offloaded"):
             sleep(model)

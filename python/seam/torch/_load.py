@@ -12,6 +12,7 @@ from .._borrow import borrow
 from .._checkpoint import Checkpoint
 from .._stored import StoredTensor
 from ._match import match
+from ._signals import signals_held
 from ._slots import device_for, slots_of
 
 Source = str | os.PathLike[str] | Checkpoint
@@ -25,7 +26,8 @@ def load_model(
     Tensors are written where they are, unless `device` names another place. A model on the meta
     device gets PyTorch's memory on `device`: by default the GPU, if PyTorch has one. Floating
     tensors keep the model's dtype. Returns the missing and the unexpected names, which are errors
-    if `strict` is true. A mismatch raises ValueError before anything is written.
+    if `strict` is true. A mismatch raises ValueError before anything is written. The tensors stay
+    the same objects, so an optimizer may be made first.
     """
     slots = slots_of(model)
     is_new = any(slot.tensor.is_meta for slot in slots)
@@ -42,12 +44,11 @@ def load_model(
                 fresh[slot] = torch.empty_like(tensor, device=target)
             elif moves and slot not in fresh:
                 fresh[slot] = tensor.detach().to(target)
-        read_into([(stored, fresh.get(slot, slot.tensor)) for slot, stored in found.stored.items()])
-    for slot, values in fresh.items():
-        if slot.tensor.is_meta:
-            slot.replace(values)
-        else:
-            slot.set_memory(values)
+        pairs = [(stored, fresh.get(slot, slot.tensor)) for slot, stored in found.stored.items()]
+        with signals_held():
+            read_into(pairs)
+            for slot, values in fresh.items():
+                slot.set_memory(values)
     return found.missing, found.unexpected
 
 

@@ -11,10 +11,12 @@ from .._stored import StoredTensor
 from ._slots import Place, Slot
 
 _FLOATS = {"float16", "bfloat16", "float32", "float64"}
+_WRAPPER = re.compile(r"(?<![^.])(_orig_mod|module)\.")  # Of torch.compile and DataParallel.
 
 
 @dataclass
 class Match:
+    checkpoint: Checkpoint
     stored: dict[Slot, StoredTensor] = field(default_factory=dict)
     computed: dict[Slot, torch.Tensor] = field(default_factory=dict)  # Meta buffers, never saved.
     missing: list[str] = field(default_factory=list)
@@ -28,7 +30,7 @@ def dtype_name(tensor: torch.Tensor) -> str:
 def match(model: torch.nn.Module, slots: list[Slot], checkpoint: Checkpoint, strict: bool) -> Match:
     """Raises one ValueError that lists all that does not fit."""
     keys = _keys_by_name(model, slots, checkpoint)
-    found, faults = Match(), []
+    found, faults = Match(checkpoint), []
     for slot in slots:
         named = [(place, keys.pop(place.name)) for place in slot.places if place.name in keys]
         stored = [checkpoint[key] for place, key in named if place.is_saved]
@@ -54,8 +56,21 @@ def match(model: torch.nn.Module, slots: list[Slot], checkpoint: Checkpoint, str
     if strict:
         faults += [f"{key} is not in the model" for key in found.unexpected]
     if faults:
-        raise ValueError("\n  ".join(["the checkpoint does not fit the model:", *faults]))
+        title = f"the checkpoint does not fit the model{_wrapper_advice(found)}:"
+        raise ValueError("\n  ".join([title, *faults]))
     return found
+
+
+def _wrapper_advice(found: Match) -> str:
+    keys = {_WRAPPER.sub("", key): key for key in found.unexpected}
+    for name in found.missing:
+        if key := keys.get(_WRAPPER.sub("", name)):
+            step = "pass" if len(name) > len(key) else "save"
+            return (
+                f", which has {name} for {key}; {step} the inner model, which is `_orig_mod` of a "
+                "compiled one and `module` of a parallel one"
+            )
+    return ""
 
 
 def _keys_by_name(

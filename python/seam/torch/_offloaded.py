@@ -12,6 +12,7 @@ from typing import Any, NoReturn
 import torch
 
 from .. import _core
+from .._checkpoint import Checkpoint
 from .._devices import with_room
 
 _aten = torch.ops.aten
@@ -37,12 +38,25 @@ class Weight:
 
     name: str
     device: torch.device
-    bytes: _core.Weight | None  # None once the offload has ended.
+    # A tensor if they stay on the device, and None once the offload has ended.
+    bytes: _core.Weight | torch.Tensor | None
+    checkpoint: Checkpoint | None  # The one that they come from.
 
     def lend(self, writes: bool) -> torch.Tensor:
         """The loan ends when PyTorch drops this memory."""
         if self.bytes is None:
             raise RuntimeError(f"{self.name} was taken from a model whose offload has ended")
+        if self.checkpoint is not None and self.checkpoint._is_closed:
+            raise ValueError(
+                f"the checkpoint of {self.name} is closed; keep it open until the offload has ended"
+            )
+        if self.checkpoint is not None and writes:
+            raise RuntimeError(
+                f"{self.name} is read from a checkpoint, so a change to it would be lost; call "
+                "load_model first, and offload without a checkpoint"
+            )
+        if isinstance(self.bytes, torch.Tensor):
+            return self.bytes
         gpu = self.device.index
         stream = None if gpu is None else torch._C._cuda_getCurrentRawStream(gpu)
         return torch.utils.dlpack.from_dlpack(self.bytes.lend(writes, stream))
@@ -61,8 +75,28 @@ class Offloaded(torch.Tensor):  # type: ignore[misc, unused-ignore]
 
     def data_ptr(self) -> NoReturn:
         raise RuntimeError(
-            f"{self._weight.name} is offloaded, so it has no address; give the kernel its clone()"
+            f"{self._weight.name} is offloaded, so it has no address; use its clone(), or do this "
+            "after the with block"
         )
+
+    def __reduce_ex__(self, _protocol: Any) -> NoReturn:
+        self.data_ptr()
+
+    @property
+    def data(self) -> torch.Tensor:
+        return super().data
+
+    @data.setter
+    def data(self, values: torch.Tensor) -> None:
+        """`weight.data += 1`, and a `model.to` that changes nothing, assign what is there."""
+        if not isinstance(values, Offloaded) or values._identity() != self._identity():
+            raise RuntimeError(
+                f"{self._weight.name} is offloaded, so it cannot get other data, another dtype or "
+                "another device; change it with copy_(), or do this outside the with block"
+            )
+
+    def _identity(self) -> object:
+        return self._weight, self.dtype, self.shape, self.stride(), self.storage_offset()
 
     @classmethod
     def __torch_dispatch__(  # type: ignore[override, unused-ignore]
@@ -141,7 +175,8 @@ class _Loans:
             names = ", ".join(each.name for each in [*self.held, weight])
             raise MemoryError(
                 f"there is no room on {weight.device} for {names}, which one operator needs; "
-                "raise the budget, or free other memory there"
+                "raise the budget, or free other memory there. Threads that run the model at once "
+                "share the budget, and each needs room for the weights of one operator"
             ) from None
 
 

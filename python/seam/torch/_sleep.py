@@ -10,6 +10,7 @@ import torch
 
 from .. import _core
 from .._borrow import borrow
+from ._signals import signals_held
 from ._slots import Slot, set_storage, slots_of
 
 _ALIGNMENT = 256
@@ -27,19 +28,21 @@ def sleep(model: torch.nn.Module) -> None:
     """
     slots = [slot for slot in slots_of(model) if slot.tensor.is_cuda]
     homes = {place.name: slot.tensor.device for slot in slots for place in slot.places}
-    move(slots, torch.device("cpu"))
-    _homes.setdefault(model, {}).update(homes)
-    if slots:
-        torch.cuda.empty_cache()
+    with signals_held():
+        move(slots, torch.device("cpu"))
+        _homes.setdefault(model, {}).update(homes)
+        if slots:
+            torch.cuda.empty_cache()
 
 
 def wake(model: torch.nn.Module) -> None:
     """Moves what `sleep` has moved back to its GPU, with the values that it has now."""
     slots = slots_of(model)
     homes = _homes.get(model, {})
-    for device in set(homes.values()):
-        move([slot for slot in slots if homes.get(slot.name) == device], device)
-    _homes.pop(model, None)
+    with signals_held():
+        for device in set(homes.values()):
+            move([slot for slot in slots if homes.get(slot.name) == device], device)
+        _homes.pop(model, None)
 
 
 def move(slots: Iterable[Slot], device: torch.device) -> None:

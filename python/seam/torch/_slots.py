@@ -6,6 +6,7 @@ from typing import Any
 import torch
 
 from .._devices import CPU, ordinal_of
+from ._offloaded import Offloaded
 
 
 @dataclass(frozen=True)
@@ -45,8 +46,8 @@ class Slot:
         for place in self.places:
             set_memory(place.tensor, values)
 
-    def replace(self, values: torch.Tensor) -> None:
-        """Puts new objects in its places."""
+    def replace(self, values: torch.Tensor) -> dict[torch.Tensor, torch.Tensor]:
+        """Puts new objects in its places, and returns the old one for each."""
         made: dict[int, torch.Tensor] = {}
         for place in self.places:
             old = place.tensor
@@ -56,11 +57,7 @@ class Slot:
                 new.__dict__.update(old.__dict__)
                 made[id(old)] = new
             setattr(place.module, place.attribute, made[id(old)])
-
-    def put_back(self) -> None:
-        """Undoes `replace`."""
-        for place in self.places:
-            setattr(place.module, place.attribute, place.tensor)
+        return {made[id(place.tensor)]: place.tensor for place in self.places}
 
 
 def set_storage(tensor: torch.Tensor, storage: torch.UntypedStorage, like: torch.Tensor) -> None:
@@ -73,7 +70,24 @@ def set_storage(tensor: torch.Tensor, storage: torch.UntypedStorage, like: torch
         view.set_(storage, like.storage_offset(), like.shape, like.stride())
         if like.is_conj():
             view = view.conj()
-        tensor.data = torch._neg_view(view) if like.is_neg() else view
+        if like.is_neg():
+            view = torch._neg_view(view)
+        if tensor.is_meta:
+            _leave_meta(tensor, view)
+        else:
+            tensor.data = view
+
+
+def _leave_meta(tensor: torch.Tensor, values: torch.Tensor) -> None:
+    """`data` cannot be set across that border.
+
+    This is the core of `torch.utils.swap_tensors`, which would refuse a parameter that anything has
+    been computed from, as `weight_norm` does when a model is made.
+    """
+    torch._C._swap_tensor_impl(tensor, values.detach().requires_grad_(tensor.requires_grad))
+    for name in ("_backward_hooks", "_post_accumulate_grad_hooks"):
+        if hooks := getattr(tensor, name):
+            setattr(tensor, name, hooks)  # That registers them again.
 
 
 def set_memory(tensor: torch.Tensor, values: torch.Tensor) -> None:
@@ -96,13 +110,13 @@ def slots_of(model: torch.nn.Module) -> list[Slot]:
 
 
 def _check_plain(name: str, tensor: torch.Tensor) -> None:
+    if isinstance(tensor, Offloaded):
+        raise TypeError(f"{name} is offloaded; leave the `with offload(...)` block first")
     if torch.nn.parameter.is_lazy(tensor):
         raise ValueError(f"{name} has no shape yet; run the model once first")
     is_wrapper = torch._C._dispatch_keys(tensor).has(torch._C.DispatchKey.Python)
     if is_wrapper or tensor.layout != torch.strided or tensor.is_quantized or tensor.is_nested:
-        raise TypeError(
-            f"{name} is not a plain dense tensor, but offloaded, distributed, sparse or quantized"
-        )
+        raise TypeError(f"{name} is not a plain dense tensor, but distributed, sparse or quantized")
 
 
 def _identity(tensor: torch.Tensor) -> object:
