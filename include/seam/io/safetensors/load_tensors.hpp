@@ -98,7 +98,8 @@ template <backend B>
     // Each block is allocated while the earlier ones are being filled. Even an empty tensor gets an
     // address, which other libraries ask for.
     for (const detail::tensor_block& block : detail::pack_tensors(tensors)) {
-      const auto memory = std::make_shared<buffer<std::byte, B>>(std::max<std::size_t>(block.bytes, 1), policy);
+      const auto memory =
+          std::make_shared<buffer<std::byte, B>>(std::max<std::size_t>(block.bytes, 1), policy);
       for (const auto [index, offset] : block.members) {
         loaded[index] = {memory, offset, tensors[index].size()};
       }
