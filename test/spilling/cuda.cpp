@@ -46,6 +46,7 @@ TEST_CASE("a fetch does not wait for the kernels of other frames", "[spilling]")
   const std::vector<int> values = counting(12 * count, 0);
   const auto source = [&](std::size_t i) { return std::span{values}.subspan(i * count, count); };
   std::vector<ints> all;
+  all.reserve(12);
   for (std::size_t i = 0; i < 12; ++i) all.emplace_back(backed_by, source(i), policy);
   for (int pass = 0; pass < 2; ++pass) {
     for (const ints& data : all) lend(data, read_only).give_back();
