@@ -182,6 +182,8 @@ void check_hook(To& target, From& source, const std::vector<shape>& all, bool by
       auto to_end = to.end();
       auto from_end = from.end();
       to_end.aside = from_end.aside = size.count == 40;
+      // A copy that is aside follows no queue, so the writes above must be over.
+      if (to_end.aside) CHECK((to.holds(data.before) && from.holds(data.source)));
       // The offsets of the ends add to those of the copy.
       block_copy copy = data.copy();
       if (numbered == 3) to_end.offset += std::exchange(copy.to.offset, 0);
