@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <system_error>
 
 #include <seam/memory/error.hpp>
 
@@ -18,5 +19,16 @@ class [[gnu::visibility("default")]] file_error : public error {
  private:
   int number_;
 };
+
+namespace detail {
+
+/// `number` is an `errno`.
+[[noreturn]] inline void throw_file_error(const char* verb, const std::string& path, int number) {
+  throw file_error{
+      std::string{"cannot "} + verb + " '" + path + "': " + std::generic_category().message(number),
+      number};
+}
+
+}  // namespace detail
 
 }  // namespace seam

@@ -105,7 +105,7 @@ class chunk_cache {
     std::ranges::sort(all, {}, &cached_chunk::number);
     std::exception_ptr first;
     for (const chunk_pointer& chunk : all) {
-      store_called_.wait(lock, [&] { return !chunk->busy; });
+      no_longer_busy_.wait(lock, [&] { return !chunk->busy; });
       if (!chunk->dirty) continue;
       save(*chunk, lock);
       if (!first) first = chunk->failure;
@@ -238,7 +238,7 @@ class chunk_cache {
         for (const auto& each : ready) release(*each.first);
         ready.clear();
       } else if (missing == nullptr) {
-        store_called_.wait(lock);
+        no_longer_busy_.wait(lock);
       } else if (cached_chunk* const chunk = find_or_add(missing->chunk, lock)) {
         load(*chunk, lock);
       }
@@ -252,7 +252,7 @@ class chunk_cache {
     for (const chunk_piece& piece : pieces) {
       cached_chunk* chunk = nullptr;
       while (chunk == nullptr || chunk->busy) {
-        if (chunk != nullptr) store_called_.wait(lock);
+        if (chunk != nullptr) no_longer_busy_.wait(lock);
         refuse_if_closed();
         chunk = find_or_add(piece.chunk, lock);
       }
@@ -269,7 +269,7 @@ class chunk_cache {
       if (!next->busy && next->dirty && next->complete() && !next->failure) save(*next, lock);
     }
     for (const chunk_pointer& chunk : completed) {
-      store_called_.wait(lock, [&] { return !chunk->busy; });
+      no_longer_busy_.wait(lock, [&] { return !chunk->busy; });
       if (chunk->dirty && chunk->complete() && !chunk->failure) save(*chunk, lock);
       if (chunk->failure) std::rethrow_exception(chunk->failure);
     }
@@ -389,7 +389,7 @@ class chunk_cache {
     changed_.wait(lock, [&] { return chunk.users == 0; });
     std::exception_ptr failure = failure_of(work);
     chunk.busy = false;
-    store_called_.notify_all();
+    no_longer_busy_.notify_all();
     changed_.notify_all();
     return failure;
   }
@@ -419,8 +419,8 @@ class chunk_cache {
   chunk_exchange<chunk_cache> store_;
   std::size_t ceiling_;  // In chunks, as are the limit and the rooms below.
   mutable std::mutex mutex_;
-  std::condition_variable changed_;       // A chunk may have become idle, or there may be room.
-  std::condition_variable store_called_;  // A chunk is no longer busy, which is far rarer.
+  std::condition_variable changed_;         // A chunk may have become idle, or there may be room.
+  std::condition_variable no_longer_busy_;  // A call of the store has ended. This is far rarer.
   std::size_t capacity_ = 1;
   std::size_t for_pushes_ = 0;
   std::size_t for_copies_ = 0;

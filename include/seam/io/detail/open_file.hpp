@@ -213,9 +213,7 @@ class open_file {
 
   static std::string text_of(int code) { return std::generic_category().message(code); }
 
-  [[noreturn]] void fail_to_open(int code) const {
-    throw file_error{"cannot open '" + path_ + "': " + text_of(code), code};
-  }
+  [[noreturn]] void fail_to_open(int code) const { throw_file_error("open", path_, code); }
 
   /// `code` is 0 if the file has shrunk.
   [[noreturn]] void fail(const char* verb, std::uint64_t offset, int code) const {
@@ -255,8 +253,7 @@ class open_file {
     sync_name(path_, descriptor_);
     name_synced_ = true;
   } catch (const std::system_error& failure) {
-    throw file_error{"cannot sync the folder of '" + path_ + "': " + failure.code().message(),
-                     failure.code().value()};
+    throw_file_error("sync the folder of", path_, failure.code().value());
   }
 
   void publish() {

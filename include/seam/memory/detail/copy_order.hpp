@@ -127,14 +127,14 @@ class copy_order : public copy_schedule {
   void throw_once(copy_job& job) {
     const std::lock_guard lock{mutex_};
     for (byte_use& use : job.uses) index_.erase(use);
-    if (job.failure_ && !std::exchange(job.told_, true)) std::rethrow_exception(job.failure_);
+    throw_unless_told(job);
   }
 
   /// Stands for `wait` and `throw_once` in a forked child, whose schedule never knew the job.
   /// @throws unsupported unless the job was done at the fork.
   static void check_inherited(copy_job& job) {
     if (!is_done(job)) refuse_inherited_copy();
-    if (job.failure_ && !std::exchange(job.told_, true)) std::rethrow_exception(job.failure_);
+    throw_unless_told(job);
   }
 
   /// Makes the queue of `block` wait for the job, and first for its predecessors there. Where that
@@ -169,6 +169,10 @@ class copy_order : public copy_schedule {
   }
 
  private:
+  static void throw_unless_told(copy_job& job) {
+    if (job.failure_ && !std::exchange(job.told_, true)) std::rethrow_exception(job.failure_);
+  }
+
   void leave_to_copies(const byte_use& freed, const std::shared_ptr<const void>& keeper) {
     std::vector<byte_use*> failed;
     for_each_earlier(freed, [&](byte_use& each) {

@@ -25,10 +25,12 @@ class block_list : public std::enable_shared_from_this<block_list> {
   template <integer I>
   block_list(std::span<const I> indices, std::size_t block_bytes, std::size_t blocks)
       : block_bytes_{block_bytes}, numbers_(indices.begin(), indices.end()) {
-    survey();
+    find_bounds_and_runs();
     // A negative index has become a number that no array reaches.
-    for (std::size_t i = 0; highest_ >= blocks; ++i) {
-      if (numbers_[i] >= blocks) throw_outside(std::to_string(+indices[i]), i, blocks);
+    if (highest_ >= blocks) {
+      std::size_t position = 0;
+      while (numbers_[position] < blocks) ++position;
+      throw_outside(std::to_string(+indices[position]), position, blocks);
     }
     if (runs_ == 1) return;
     constexpr std::size_t most_words_per_index = 4;
@@ -96,7 +98,7 @@ class block_list : public std::enable_shared_from_this<block_list> {
   }
 
   // The loops work on local variables, because the compiler cannot keep members in registers.
-  void survey() noexcept {
+  void find_bounds_and_runs() noexcept {
     std::uint64_t lowest = none, highest = 0, previous = numbers_.front();
     std::size_t runs = 0;
     for (const std::uint64_t number : numbers_) {

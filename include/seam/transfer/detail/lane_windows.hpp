@@ -44,7 +44,7 @@ class lane_windows {
     while (backlog() != 0 && (only == nullptr || ring_.claimable()->job == only)) {
       const bool is_small = ring_.claimable()->is_small;
       bytes += copy_from(*ring_.claimable(), lock);
-      if (++pieces == longest_batch || bytes >= small_share || !is_small) break;
+      if (++pieces == longest_batch || bytes >= piece_of_small_parts || !is_small) break;
     }
     return pieces != 0;
   }
@@ -57,7 +57,7 @@ class lane_windows {
   static constexpr std::size_t longest_batch = 64;
   /// What a thread copies at a time of small parts. There are enough of those for all the threads,
   /// and shorter pieces would leave them waiting for the lock.
-  static constexpr std::size_t small_share = std::size_t{256} << 10;
+  static constexpr std::size_t piece_of_small_parts = std::size_t{256} << 10;
 
   lane_windows(bool uploads, std::size_t capacity, ring_store<Link>& store) noexcept
       : ring_{uploads, capacity}, store_{store} {}

@@ -138,11 +138,12 @@ void move_through_host(const From& from, const To& to, open_end<From>& source,
   constexpr std::size_t longest = std::size_t{is_on_device<From> && is_on_device<To> ? 8 : 1}
                                   << 20U;
   const std::size_t bytes = to.shape.bytes();
-  const std::optional<std::size_t> skipped = start_in_huge_page(from, to);
-  const std::size_t step = skipped ? huge_page_bytes : round_up(longest, to.shape.element_bytes());
+  const std::optional<std::size_t> page_offset = start_in_huge_page(from, to);
+  const std::size_t step =
+      page_offset ? huge_page_bytes : round_up(longest, to.shape.element_bytes());
   const bounce_buffer bounce = bounce_for(std::min(bytes, step), from, to);
   for (std::size_t at = 0, count = 0; at < bytes; at += count) {
-    count = std::min(bytes - at, step - (skipped.value_or(0) + at) % step);
+    count = std::min(bytes - at, step - (page_offset.value_or(0) + at) % step);
     const host_part piece = host_part::of({bounce.get(), count});
     source.exchange(at, piece);
     target.exchange(at, piece);

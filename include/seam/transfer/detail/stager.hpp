@@ -155,6 +155,7 @@ class stager {
  private:
   /// Beyond this many commands for one tile, gathering it is cheaper.
   static constexpr std::size_t most_boxes = 32;
+  /// A staged copy of up to this size counts as small while its lane is busy.
   static constexpr std::size_t largest_batched = std::size_t{1} << 20;
 
   staging_lane<Link>& tile_lane(const transfer& job) noexcept {

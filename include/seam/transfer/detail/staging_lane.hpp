@@ -162,7 +162,7 @@ class staging_lane : public lane_windows<Link> {
       next.device = device;
       next.offset = offset;
       const bool of_file = !internals::of(job).array.in_memory();
-      next.piece = is_small ? base::small_share : plan_.piece_of(each, of_file);
+      next.piece = is_small ? base::piece_of_small_parts : plan_.piece_of(each, of_file);
       next.writes_file = of_file && !job.is_pull();
       next.is_small = is_small;
       next.last = &last;

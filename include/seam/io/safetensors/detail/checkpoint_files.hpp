@@ -22,12 +22,6 @@ namespace seam::detail {
 inline constexpr const char* single_file_name = "model.safetensors";
 inline constexpr const char* index_file_name = "model.safetensors.index.json";
 
-[[noreturn]] inline void throw_file_error(const char* verb, const std::string& path, int number) {
-  throw file_error{
-      std::string{"cannot "} + verb + " '" + path + "': " + std::generic_category().message(number),
-      number};
-}
-
 [[noreturn]] inline void refuse_checkpoint(const std::string& path, const std::string& fault) {
   throw format_error{"cannot load '" + path + "' as safetensors: " + fault};
 }
