@@ -18,6 +18,7 @@
 #include <seam/io/detail/cached_chunk.hpp>
 #include <seam/io/detail/chunk_exchange.hpp>
 #include <seam/io/detail/chunk_grid.hpp>
+#include <seam/io/detail/write_room.hpp>
 #include <seam/memory/error.hpp>
 #include <seam/memory/error_handler.hpp>
 
@@ -31,7 +32,7 @@ class chunk_cache {
  public:
   /// Writes that are on their way may take it beyond its limit, but not beyond `ceiling_bytes`.
   chunk_cache(const chunk_grid& grid, chunk_calls calls, std::size_t ceiling_bytes)
-      : grid_{grid}, store_{grid_, std::move(calls)}, ceiling_{ceiling_bytes / cost()} {}
+      : grid_{grid}, store_{grid_, std::move(calls)}, room_{ceiling_bytes / cost()} {}
 
   [[nodiscard]] const chunk_grid& grid() const noexcept { return grid_; }
 
@@ -51,22 +52,20 @@ class chunk_cache {
   /// Keeps room beyond the limit for the chunks that the pushes on their way have begun.
   void expect_pushes(double chunks) {
     const lock_type lock{mutex_};
-    const auto room = static_cast<std::size_t>(std::min(chunks, static_cast<double>(ceiling_)));
-    for_pushes_ = std::max(for_pushes_, room);
+    room_.expect_pushes(chunks);
   }
 
   /// The same for the chunks that a copy may fill, until its bytes have been written.
   void expect_copy(std::size_t bytes) {
     if (bytes == 0) return;
     const lock_type lock{mutex_};
-    awaited_bytes_ += bytes;
-    for_copies_ = std::min(for_copies_ + bytes / grid_.fewest_bytes_inside(), ceiling_);
+    room_.expect_copy(bytes, bytes / grid_.fewest_bytes_inside());
   }
 
   /// No copy is on its way. One that failed has left bytes that will never come.
   void expect_no_copy() {
     const lock_type lock{mutex_};
-    awaited_bytes_ = for_copies_ = 0;
+    room_.expect_no_copy();
   }
 
   /// What an earlier pass has read is no repeat in this one.
@@ -94,8 +93,7 @@ class chunk_cache {
   void write(const strided_box& box, const std::byte* first) {
     in_batches(box, [&](std::vector<chunk_piece>& pieces) { write_pieces(pieces, first); });
     const lock_type lock{mutex_};
-    awaited_bytes_ -= std::min(awaited_bytes_, box.rows * box.row_bytes);
-    if (awaited_bytes_ == 0) for_copies_ = 0;
+    room_.note_written(box.rows * box.row_bytes);
   }
 
   /// Tries to write every chunk that the store lacks, and then throws the first failure.
@@ -300,11 +298,6 @@ class chunk_cache {
     chunk.dirty = dirty;
   }
 
-  /// How many dirty chunks do not count against the limit.
-  [[nodiscard]] std::size_t room_for_writes() const noexcept {
-    return std::min(for_pushes_ + for_copies_, ceiling_ - std::min(ceiling_, capacity_));
-  }
-
   void refuse_if_closed() const {
     if (closed_) throw error{"the array has ended; keep it until its views and tiles are done"};
   }
@@ -331,7 +324,7 @@ class chunk_cache {
   cached_chunk* find_or_add(std::size_t number, lock_type& lock) {
     if (cached_chunk* const found = find(number)) return found;
     const auto chunk = std::make_shared<cached_chunk>();
-    if (by_age_.size() < capacity_ + std::min(dirty_count_, room_for_writes())) {
+    if (by_age_.size() < capacity_ + std::min(dirty_count_, room_.beyond(capacity_))) {
       chunk->bytes = store_.allocate();
     } else if (chunk->bytes = evict(number, lock); !chunk->bytes) {
       return nullptr;
@@ -350,7 +343,7 @@ class chunk_cache {
   /// if all are in use, it releases the lock for a while and returns nothing.
   chunk_storage evict(std::size_t wanted, lock_type& lock) {
     // Without `read_chunk`, a chunk that is written in part could never be completed later.
-    const bool keeps_unfinished = !store_.reads() || dirty_count_ <= room_for_writes();
+    const bool keeps_unfinished = !store_.reads() || dirty_count_ <= room_.beyond(capacity_);
     const auto oldest = std::ranges::find_if(by_age_, [&](const chunk_pointer& each) {
       return each->idle() && !(keeps_unfinished && each->unfinished());
     });
@@ -417,14 +410,11 @@ class chunk_cache {
 
   chunk_grid grid_;
   chunk_exchange<chunk_cache> store_;
-  std::size_t ceiling_;  // In chunks, as are the limit and the rooms below.
+  write_room room_;
   mutable std::mutex mutex_;
   std::condition_variable changed_;         // A chunk may have become idle, or there may be room.
   std::condition_variable no_longer_busy_;  // A call of the store has ended. This is far rarer.
-  std::size_t capacity_ = 1;
-  std::size_t for_pushes_ = 0;
-  std::size_t for_copies_ = 0;
-  std::size_t awaited_bytes_ = 0;  // What the copies on their way have yet to write.
+  std::size_t capacity_ = 1;                // The limit, in chunks.
   std::size_t dirty_count_ = 0;
   std::list<chunk_pointer> by_age_;  // The one that was unused for longest comes first.
   std::unordered_map<std::size_t, cached_chunk*> by_number_;
