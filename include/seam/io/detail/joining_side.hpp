@@ -31,6 +31,7 @@ class joining_side {
                    .interrupt = interrupt,
                    .locate = locate};
     made.stageable = true;
+    made.writes_huge_pages = file.writes_huge_pages;
     made.keeper = self;
     return made;
   }

@@ -146,7 +146,7 @@ host_side side_of_source(S& source) noexcept {
                                      : object_bytes(object, 0, 0);
     };
   } else if constexpr (file_source<S>) {
-    made.stageable = true;
+    made.stageable = made.writes_huge_pages = true;
     made.interrupt = [](const void* object, bool spoiled) noexcept {
       static_cast<const S*>(object)->note_failure(spoiled);
     };

@@ -44,6 +44,9 @@ struct host_side {
   bool never_throws = false;     // Nor can they fail.
   /// The calls convert or reorder the elements, so their offsets say nothing of where bytes lie.
   bool transforms = false;
+  /// Linux caches a write to a file in a huge page only if it covers one, and a file that is cached
+  /// so is mapped and pinned much faster.
+  bool writes_huge_pages = false;
   lendable_memory container{};     // If the bytes are a container's, which may be lent.
   std::shared_ptr<void> keeper{};  // Owns the array or `object`, if the user does not.
 

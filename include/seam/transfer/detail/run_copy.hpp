@@ -108,14 +108,11 @@ bool exchange_whole(Open& open, const Other& other, [[maybe_unused]] side moves_
 }
 
 /// Where a download into a file starts within a huge page of that file; nothing for other copies.
-/// Linux caches a write in a huge page only if it covers one, and a file that is cached so is
-/// mapped and pinned much faster.
 template <transfer_end From, transfer_end To>
 std::optional<std::size_t> start_in_huge_page([[maybe_unused]] const From& from,
                                               [[maybe_unused]] const To& to) noexcept {
   if constexpr (is_on_device<From> && !is_on_device<To>) {
-    const bool is_plain_file = to.side.interrupt != nullptr && !to.side.transforms;
-    if (is_plain_file && from.shape.dense() && to.shape.dense()) {
+    if (to.side.writes_huge_pages && from.shape.dense() && to.shape.dense()) {
       return static_cast<std::size_t>(bytes_of_end(to).begin % huge_page_bytes);
     }
   }
