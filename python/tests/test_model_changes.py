@@ -124,6 +124,19 @@ def test_what_an_offloaded_model_cannot_do_is_refused(model, torch_device, budge
     assert_same_state(model, before)
 
 
+def test_a_refused_conversion_leaves_the_buffers_before_the_first_weight(torch_device, budget):
+    model = nn.Sequential(nn.BatchNorm1d(64, affine=False), layers("cpu")).to(torch_device).eval()
+    model[0].running_mean.fill_(1 / 3)
+    before = copy.deepcopy(model)
+    with offload(model, budget, device=torch_device):
+        for convert in [model.half, model.double, lambda: model.to_empty(device=torch_device)]:
+            with pytest.raises(RuntimeError, match="another dtype"):
+                convert()
+            torch.testing.assert_close(model[0].state_dict(), before[0].state_dict(), rtol=0, atol=0)
+    assert_same_state(model, before)
+    assert all(each.dtype == torch.half for each in copy.deepcopy(model).half().parameters())
+
+
 def test_assignments_under_offload_are_kept(model, torch_device, budget):
     def change(each):
         each[0].bias.data += 1

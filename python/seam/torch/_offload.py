@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from typing import Any, NoReturn
 
 import torch
@@ -13,7 +14,7 @@ from .._devices import CPU, with_room
 from .._sizes import bytes_of
 from ._load import Source, opened, read_into
 from ._match import Match, dtype_name, match
-from ._offloaded import Weight, stand_in
+from ._offloaded import Weight, convert_or_refuse, stand_in
 from ._signals import signals_held
 from ._sleep import move
 from ._slots import Slot, device_for, set_memory, slots_of
@@ -88,6 +89,9 @@ def offload(
                 for parameter in model.parameters():
                     if parameter.requires_grad and not parameter.is_inference():
                         undo.callback(parameter.register_hook(_refuse_gradient).remove)
+                for module in model.modules():
+                    undo.callback(vars(module).pop, "_apply", None)
+                    vars(module)["_apply"] = partial(convert_or_refuse, module)
             yield session
         finally:
             with signals_held():

@@ -90,10 +90,13 @@ class Offloaded(torch.Tensor):  # type: ignore[misc, unused-ignore]
     def data(self, values: torch.Tensor) -> None:
         """`weight.data += 1`, and a `model.to` that changes nothing, assign what is there."""
         if not isinstance(values, Offloaded) or values._identity() != self._identity():
-            raise RuntimeError(
-                f"{self._weight.name} is offloaded, so it cannot get other data, another dtype or "
-                "another device; change it with copy_(), or do this outside the with block"
-            )
+            self._refuse_other_data()
+
+    def _refuse_other_data(self) -> NoReturn:
+        raise RuntimeError(
+            f"{self._weight.name} is offloaded, so it cannot get other data, another dtype or "
+            "another device; change it with copy_(), or do this outside the with block"
+        )
 
     def _identity(self) -> object:
         return self._weight, self.dtype, self.shape, self.stride(), self.storage_offset()
@@ -131,6 +134,21 @@ def stand_in(weight: Weight, layout: torch.Tensor) -> Offloaded:
     )
     made._weight, made._layout = weight, layout
     return made
+
+
+def convert_or_refuse(
+    module: Any, change: Callable[[torch.Tensor], torch.Tensor], recurse: bool = True
+) -> Any:
+    """Takes the place of `Module._apply`, which is behind `to`, `half` and the like.
+
+    That goes a tensor at a time, so it would convert the first buffers before a weight refused.
+    """
+    for each in module.parameters(recurse):
+        if isinstance(each, Offloaded):
+            alike = torch.empty(0, dtype=each.dtype, device=each.device)
+            if change(alike) is not alike:
+                each._refuse_other_data()
+    return type(module)._apply(module, change, *(() if recurse else (False,)))
 
 
 class _Loans:
