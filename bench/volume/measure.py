@@ -3,9 +3,9 @@
     cmake --preset release && cmake --build --preset release --target volume_filter volume_rates
     python3 bench/volume/measure.py build/release/bin
 
-It needs numpy, zarr 3, dask, CuPy, GNU time and 20 GiB in TMPDIR. With --host it needs no GPU: it
-runs volume_rates_host, and gives Dask scipy. Each time is the median of --runs. Dask runs once with
-each pair of --dask-blocks and --dask-threads, and its fastest pair is the baseline.
+It needs numpy, zarr 3, zarrs, dask, CuPy, GNU time and 20 GiB in TMPDIR. With --host it needs no
+GPU: it runs volume_rates_host, and gives Dask scipy. Each time is the median of --runs. Dask runs
+once with each pair of --dask-blocks and --dask-threads, and its fastest pair is the baseline.
 """
 
 import argparse
@@ -26,6 +26,7 @@ import numpy as np
 import zarr
 
 CORES = len(os.sched_getaffinity(0))
+zarr.config.set({"codec_pipeline.path": "zarrs.ZarrsCodecPipeline"})
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("programs", type=lambda text: Path(text).resolve())

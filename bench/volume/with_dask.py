@@ -8,6 +8,7 @@ import numpy as np
 import zarr
 
 source, target, block, threads, device = sys.argv[1:]
+zarr.config.set({"codec_pipeline.path": "zarrs.ZarrsCodecPipeline"})  # In Rust, without the GIL.
 if device == "gpu":
     import cupy
     from cupyx.scipy import ndimage

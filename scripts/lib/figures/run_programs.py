@@ -30,7 +30,7 @@ CPP = {
     "cuda_files": 45,
 }
 SCRIPTS = {"volume": 400, "python": 620, "compile": 120}
-SCRIPT_NEEDS = {"volume": ["zarr", "dask", "cupy"], "python": ["seam", "torch"], "compile": []}
+SCRIPT_NEEDS = {"volume": ["zarr", "zarrs", "dask", "cupy"], "python": ["seam", "torch"]}
 OTHER_LIMIT = 900
 
 
