@@ -11,9 +11,9 @@
 #   LIBRARIES, DEFINITIONS
 #   LABELS, ARGS, ENVIRONMENT, TIMEOUT, RANKS   for the CTest entries; see seam_add_run
 #
-# scripts/test builds the target quick_tests, and leaves out the entries labelled `extended`,
-# `example` or `oclgrind`, which are for scripts/test --all. A program that needs a GPU's real
-# runtime is `extended` without saying so.
+# scripts/test builds the target quick_tests. With --standins it adds standin_tests and the entries
+# labelled `standin`. Those labelled `extended`, `example` or `oclgrind` are for --all. A program
+# that needs a GPU's real runtime is `extended` without saying so.
 
 include(${CMAKE_CURRENT_LIST_DIR}/precompiled.cmake)
 
@@ -22,6 +22,7 @@ find_program(SEAM_OCLGRIND oclgrind)
 
 add_custom_target(tests)
 add_custom_target(quick_tests)
+add_custom_target(standin_tests)
 add_custom_target(examples)
 add_custom_target(benchmarks)
 
@@ -175,7 +176,11 @@ function(seam_add_test name)
   _seam_parse_program(${name})
   _seam_add_program(test_${name} tests Catch2::Catch2WithMain exit_status)
   if(NOT "extended" IN_LIST arg_LABELS)
-    add_dependencies(quick_tests test_${name})
+    if("standin" IN_LIST arg_LABELS)
+      add_dependencies(standin_tests test_${name})
+    else()
+      add_dependencies(quick_tests test_${name})
+    endif()
   endif()
   if(SEAM_UNITY AND NOT arg_NO_UNITY)
     set_target_properties(test_${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 8)

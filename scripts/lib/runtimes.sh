@@ -1,11 +1,11 @@
 # shellcheck shell=bash
 # The stages of scripts/full-check that run the code: plainly, sanitized, or on another runtime.
 
-check_quick() { scripts/test; }
+check_quick() { scripts/test --standins; }
 check_test() { scripts/test --all; }
 
 sanitized() {
-  install_test_tools
+  install_test_tools clang-19 libclang-rt-19-dev llvm-19
   cmake --preset "$1"
   cmake --build "build/$1" -j "$jobs" --target test/all examples/all
   ctest --preset "$1" -j "$jobs" -LE "$2"
