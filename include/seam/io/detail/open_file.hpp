@@ -29,7 +29,6 @@
 #include <seam/platform/file_place.hpp>
 #include <seam/platform/fork.hpp>
 #include <seam/shape/size.hpp>
-#include <seam/shape/strided_box.hpp>
 
 namespace seam::detail {
 
@@ -99,7 +98,20 @@ class open_file {
 
   void read(std::uint64_t offset, std::span<std::byte> into) const {
     const auto lock = in_use();
-    read_in_use(offset, into);
+    const bool aligned = ((offset | into.size() | address_of(into.data())) & (block - 1)) == 0;
+    if (!direct() || aligned) return read_at_least(into.size(), offset, into);
+    // O_DIRECT moves whole blocks between aligned addresses.
+    const std::size_t room = std::min(round_up(into.size(), block) + block, std::size_t{1} << 20U);
+    const auto bounce = aligned_bytes(room);
+    while (!into.empty()) {
+      const std::size_t skipped = offset % block;
+      const std::size_t count = std::min(into.size(), room - skipped);
+      read_at_least(skipped + count, offset - skipped,
+                    {bounce.get(), round_up(skipped + count, block)});
+      std::memcpy(into.data(), bounce.get() + skipped, count);
+      into = into.subspan(count);
+      offset += count;
+    }
   }
 
   /// Reads up to `rows` rows that follow each other in the file, into `first` and every `pitch`
@@ -113,16 +125,6 @@ class open_file {
     }
     read(offset, first);  // After a failure above, this finds the exact byte.
     return 1;
-  }
-
-  /// Reads rows that lie apart in the file, with a system call for each. They share one lock,
-  /// because many threads that took it for each short row would mostly wait for its cache line.
-  void read_each_row(std::uint64_t start, const strided_box& box, std::byte* first) const {
-    const auto lock = in_use();
-    for (std::size_t row = 0; row < box.rows; ++row) {
-      read_in_use(start + box.array_offset + row * box.array_pitch,
-                  {first + row * box.slot_pitch, box.row_bytes});
-    }
   }
 
   /// See `page_source`.
@@ -275,23 +277,6 @@ class open_file {
     std::shared_lock lock{mutex_};
     if (descriptor_ < 0) throw error{"'" + path_ + "' was closed; open it again"};
     return lock;
-  }
-
-  void read_in_use(std::uint64_t offset, std::span<std::byte> into) const {
-    const bool aligned = ((offset | into.size() | address_of(into.data())) & (block - 1)) == 0;
-    if (!direct() || aligned) return read_at_least(into.size(), offset, into);
-    // O_DIRECT moves whole blocks between aligned addresses.
-    const std::size_t room = std::min(round_up(into.size(), block) + block, std::size_t{1} << 20U);
-    const auto bounce = aligned_bytes(room);
-    while (!into.empty()) {
-      const std::size_t skipped = offset % block;
-      const std::size_t count = std::min(into.size(), room - skipped);
-      read_at_least(skipped + count, offset - skipped,
-                    {bounce.get(), round_up(skipped + count, block)});
-      std::memcpy(into.data(), bounce.get() + skipped, count);
-      into = into.subspan(count);
-      offset += count;
-    }
   }
 
   void read_at_least(std::size_t needed, std::uint64_t offset, std::span<std::byte> into) const {
