@@ -35,7 +35,7 @@ parser.add_argument("--planes", type=int, default=2048, help="a multiple of 512"
 parser.add_argument("--side", type=int, default=1024, help="of a plane; a multiple of 64")
 parser.add_argument("--runs", type=int, default=3)
 parser.add_argument("--rows", default="decode,npy,memory,dask")
-parser.add_argument("--dask-blocks", default="128x256x256,256x256x256,256x512x512,128x1024x1024")
+parser.add_argument("--dask-blocks", default="128x256x256,64x512x512")
 parser.add_argument("--dask-threads", default=f"{max(CORES // 2, 1)},{CORES}")
 parser.add_argument(
     "--json", type=lambda text: Path(text).resolve(), help="gets a line for each row, for the page"
