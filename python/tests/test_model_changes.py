@@ -132,7 +132,7 @@ def test_a_refused_conversion_leaves_the_buffers_before_the_first_weight(torch_d
         for convert in [model.half, model.double, lambda: model.to_empty(device=torch_device)]:
             with pytest.raises(RuntimeError, match="another dtype"):
                 convert()
-            torch.testing.assert_close(model[0].state_dict(), before[0].state_dict(), rtol=0, atol=0)
+            assert torch.equal(model[0].running_mean, before[0].running_mean)
     assert_same_state(model, before)
     assert all(each.dtype == torch.half for each in copy.deepcopy(model).half().parameters())
 
