@@ -70,8 +70,8 @@ sample_type type_of(hid_t type, const std::string& path) {
   H5Tset_order(little, H5T_ORDER_LE);
   for (const auto& [id, name] : known) {
     if (H5Tequal(little, id) <= 0) continue;
-    return parse_sample_type((H5Tget_order(type) == H5T_ORDER_BE ? ">" : "<") + std::string{name},
-                             path);
+    const std::string order = H5Tget_order(type) == H5T_ORDER_BE ? ">" : "<";
+    return parse_sample_type(order + name, path);
   }
   const char* const kind = H5Tget_class(type) == H5T_FLOAT ? "float" : "non-standard type";
   throw std::runtime_error{"'" + path + "' holds a " + kind + " of " +
