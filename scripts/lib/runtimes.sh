@@ -66,7 +66,7 @@ check_fuzz() {
     name=$(basename "$source" .cpp)
     mkdir -p "build/fuzz/$name.corpus"
     clang++-19 -std=c++20 -O1 -g1 -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all \
-      -Iexamples -Iinclude "$source" -o "build/fuzz/$name"
+      -D_GLIBCXX_ASSERTIONS -Iexamples -Iinclude "$source" -o "build/fuzz/$name"
     # The limits make a reader that believes an absurd size a finding.
     "build/fuzz/$name" -max_total_time="${SEAM_FUZZ_SECONDS:-30}" -malloc_limit_mb=16 -timeout=5 \
       -verbosity=0 -print_final_stats=1 -artifact_prefix=build/fuzz/ \

@@ -379,6 +379,7 @@ TEST_CASE("a file that is something else is named") {
       {with_length(R"({"w":{},"w":{}})"), "\"w\" is in the header twice"},
       {with_length(R"({"w":{"shape":[],"shape":[]}})"), "has the key \"shape\" twice"},
       {with_length(R"({"__metadata__":{},"__metadata__":{}})"), "twice"},
+      {with_length(R"({"__metadata__":3})"), "__metadata__ is not a JSON object"},
       {with_length(R"({"w":{"dtype":"U8","shape":[[1],1]}})"), "as its shape"},
       {with_length(R"({"w":{"dtype":["U8"],"x":{"dtype":"U8"}}})"), "has no dtype"},
       {with_length("{\"w\":" + std::string(100, '[')), "nested"},
@@ -396,6 +397,8 @@ TEST_CASE("a file that is something else is named") {
                                 "a"));
   CHECK(checkpoint{folder.path("f")}.metadata() ==
         std::map<std::string, std::string>{{"n", "[1,null]"}, {"s", ""}});
+  folder.write("f", with_length(R"({"__metadata__":null})"));
+  CHECK(checkpoint{folder.path("f")}.metadata().empty());
   folder.write("f.json", cases[1].first);
   CHECK_THAT(refusal_of(folder.path("f.json")), ContainsSubstring("git-lfs pointer"));
 }

@@ -70,9 +70,9 @@ class header_fields {
   bool end_object() { return end_array(); }
 
   bool end_array() {
-    --depth_;
     list_ = nullptr;
-    return !in_metadata_ || builder_.end_array();
+    const bool ends_header = --depth_ == 0;
+    return ends_header || !in_metadata_ || builder_.end_array();
   }
 
   bool key(std::string& name) {
