@@ -53,6 +53,10 @@ if(SEAM_SANITIZE)
   set(sanitize -fsanitize=${SEAM_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   target_compile_options(seam_settings INTERFACE "$<$<COMPILE_LANGUAGE:CXX>:${sanitize}>")
   target_link_options(seam_settings INTERFACE -fsanitize=${SEAM_SANITIZE})
+  if(SEAM_SANITIZE STREQUAL "thread" AND CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
+    # That library holds only an operator new, which some tests must replace and could not.
+    target_link_options(seam_settings INTERFACE -fno-sanitize-link-c++-runtime)
+  endif()
 endif()
 
 if(TARGET seam::cuda AND SEAM_VULKAN_INCLUDE_DIR)

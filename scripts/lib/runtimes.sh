@@ -7,7 +7,7 @@ check_test() { scripts/test --all; }
 sanitized() {
   install_test_tools clang-19 libclang-rt-19-dev llvm-19
   cmake --preset "$1"
-  cmake --build "build/$1" -j "$jobs" --target test/all examples/all
+  cmake --build "build/$1" -j "$jobs" --target test/all examples/all -- -k 0
   ctest --preset "$1" -j "$jobs" -LE "$2"
   report_skips "build/$1"
 }
@@ -22,7 +22,7 @@ on_runtime() {
   local prefix=$root/build/conda/$1
   conda_environment "$@"
   configure
-  cmake --build "build/$preset" -j "$jobs" --target test/all examples/all
+  cmake --build "build/$preset" -j "$jobs" --target test/all examples/all -- -k 0
   # A runtime built against a newer libstdc++ cannot be opened once the system's is loaded.
   OCL_ICD_VENDORS=$prefix/etc/OpenCL/vendors LD_PRELOAD=$prefix/lib/libstdc++.so.6 \
     SEAM_EXPECT=cl_buffer,cl_svm ctest --preset "$preset" -j "$jobs" -L opencl -LE standin
