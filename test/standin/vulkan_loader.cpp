@@ -57,7 +57,8 @@ std::byte* map_pages(std::size_t bytes, int file) {
   return static_cast<std::byte*>(mmap(nullptr, bytes, PROT_READ | PROT_WRITE, sharing, file, 0));
 }
 
-VkResult create_instance(const VkInstanceCreateInfo*, const void*, VkInstance* instance) {
+VkResult create_instance(const VkInstanceCreateInfo*, const VkAllocationCallbacks*,
+                         VkInstance* instance) {
   if (settings().devices == 0) return VK_ERROR_INCOMPATIBLE_DRIVER;
   *instance = new VkInstance_T;
   // Last to first, behind one that CUDA does not have: only the UUID finds the right device.
@@ -68,7 +69,7 @@ VkResult create_instance(const VkInstanceCreateInfo*, const void*, VkInstance* i
   return VK_SUCCESS;
 }
 
-void destroy_instance(VkInstance instance, const void*) {
+void destroy_instance(VkInstance instance, const VkAllocationCallbacks*) {
   if (instance == nullptr) return;
   if (instance->devices != 0) broken("an instance is destroyed before its devices");
   delete instance;
@@ -82,8 +83,8 @@ VkResult physical_devices(VkInstance instance, std::uint32_t* count, VkPhysicalD
   return enumerate(all, count, out);
 }
 
-VkResult create_device(VkPhysicalDevice physical, const VkDeviceCreateInfo* info, const void*,
-                       VkDevice* device) {
+VkResult create_device(VkPhysicalDevice physical, const VkDeviceCreateInfo* info,
+                       const VkAllocationCallbacks*, VkDevice* device) {
   if (info->queueCreateInfoCount == 0) return broken("a device needs a queue");
   const auto* names = info->ppEnabledExtensionNames;
   const bool exports = std::count(names, names + info->enabledExtensionCount, export_extension) > 0;
@@ -94,7 +95,7 @@ VkResult create_device(VkPhysicalDevice physical, const VkDeviceCreateInfo* info
   return VK_SUCCESS;
 }
 
-void destroy_device(VkDevice device, const void*) {
+void destroy_device(VkDevice device, const VkAllocationCallbacks*) {
   if (device == nullptr) return;
   if (device->allocations != 0 || device->buffers != 0) broken("a device dies before its objects");
   --device->physical->instance->devices;
@@ -102,8 +103,8 @@ void destroy_device(VkDevice device, const void*) {
   count_handle("vulkan_device", -1);
 }
 
-VkResult create_buffer(VkDevice device, const VkBufferCreateInfo* info, const void*,
-                       VkBuffer* buffer) {
+VkResult create_buffer(VkDevice device, const VkBufferCreateInfo* info,
+                       const VkAllocationCallbacks*, VkBuffer* buffer) {
   if (info->size == 0) return broken("a buffer of size 0");
   *buffer = new VkBuffer_T{info->size};
   ++device->buffers;
@@ -111,7 +112,7 @@ VkResult create_buffer(VkDevice device, const VkBufferCreateInfo* info, const vo
   return VK_SUCCESS;
 }
 
-void destroy_buffer(VkDevice device, VkBuffer buffer, const void*) {
+void destroy_buffer(VkDevice device, VkBuffer buffer, const VkAllocationCallbacks*) {
   if (buffer == nullptr) return;
   delete buffer;
   --device->buffers;
@@ -133,7 +134,7 @@ void requirements2(VkDevice device, const VkBufferMemoryRequirementsInfo2* info,
   }
 }
 
-VkResult allocate(VkDevice device, const VkMemoryAllocateInfo* info, const void*,
+VkResult allocate(VkDevice device, const VkMemoryAllocateInfo* info, const VkAllocationCallbacks*,
                   VkDeviceMemory* memory) {
   const auto* own = chained<VkMemoryDedicatedAllocateInfo>(
       info, VK_STRUCTURE_TYPE_MEMORY_DEDICATED_ALLOCATE_INFO);
@@ -187,7 +188,7 @@ void unmap(VkDevice, VkDeviceMemory memory) {
   memory->host = nullptr;
 }
 
-void free_memory(VkDevice device, VkDeviceMemory memory, const void*) {
+void free_memory(VkDevice device, VkDeviceMemory memory, const VkAllocationCallbacks*) {
   if (memory == nullptr) return;
   if (!gpu::withdraw_export(memory->file) && !gpu::has_shut_down()) {
     broken("memory is freed while CUDA has it imported");
@@ -243,10 +244,15 @@ struct entry<Function> {
   }
 };
 
-template <auto Function>
+// A call through a pointer of any other type would be undefined.
+template <class Pointer, Pointer Function>
 std::pair<const std::string_view, PFN_vkVoidFunction> named(const char* name) {
   entry<Function>::name = name;
   return {name, reinterpret_cast<PFN_vkVoidFunction>(entry<Function>::call)};
+}
+
+PFN_vkVoidFunction device_function(VkDevice, const char* name) {
+  return vkGetInstanceProcAddr(nullptr, name);
 }
 
 }  // namespace
@@ -255,31 +261,35 @@ extern "C" PFN_vkVoidFunction vkGetInstanceProcAddr(VkInstance, const char* name
   const driver_scope scope;
   static const auto* const entries = new std::map<std::string_view, PFN_vkVoidFunction>{
       {"vkGetInstanceProcAddr", reinterpret_cast<PFN_vkVoidFunction>(vkGetInstanceProcAddr)},
-      {"vkGetDeviceProcAddr", reinterpret_cast<PFN_vkVoidFunction>(vkGetInstanceProcAddr)},
-      named<instance_version>("vkEnumerateInstanceVersion"),
-      named<create_instance>("vkCreateInstance"),
-      named<destroy_instance>("vkDestroyInstance"),
-      named<physical_devices>("vkEnumeratePhysicalDevices"),
-      named<extensions>("vkEnumerateDeviceExtensionProperties"),
-      named<properties>("vkGetPhysicalDeviceProperties"),
-      named<properties2>("vkGetPhysicalDeviceProperties2"),
-      named<memory_properties>("vkGetPhysicalDeviceMemoryProperties"),
-      named<queue_families>("vkGetPhysicalDeviceQueueFamilyProperties"),
-      named<external_buffer_properties>("vkGetPhysicalDeviceExternalBufferProperties"),
-      named<create_device>("vkCreateDevice"),
-      named<destroy_device>("vkDestroyDevice"),
-      named<create_buffer>("vkCreateBuffer"),
-      named<destroy_buffer>("vkDestroyBuffer"),
-      named<requirements>("vkGetBufferMemoryRequirements"),
-      named<requirements2>("vkGetBufferMemoryRequirements2"),
-      named<allocate>("vkAllocateMemory"),
-      named<free_memory>("vkFreeMemory"),
-      named<bind>("vkBindBufferMemory"),
-      named<map>("vkMapMemory"),
-      named<unmap>("vkUnmapMemory"),
-      named<export_descriptor>("vkGetMemoryFdKHR"),
-      named<transfer<true>>("vkFlushMappedMemoryRanges"),
-      named<transfer<false>>("vkInvalidateMappedMemoryRanges"),
+      {"vkGetDeviceProcAddr", reinterpret_cast<PFN_vkVoidFunction>(device_function)},
+      named<PFN_vkEnumerateInstanceVersion, instance_version>("vkEnumerateInstanceVersion"),
+      named<PFN_vkCreateInstance, create_instance>("vkCreateInstance"),
+      named<PFN_vkDestroyInstance, destroy_instance>("vkDestroyInstance"),
+      named<PFN_vkEnumeratePhysicalDevices, physical_devices>("vkEnumeratePhysicalDevices"),
+      named<PFN_vkEnumerateDeviceExtensionProperties, extensions>(
+          "vkEnumerateDeviceExtensionProperties"),
+      named<PFN_vkGetPhysicalDeviceProperties, properties>("vkGetPhysicalDeviceProperties"),
+      named<PFN_vkGetPhysicalDeviceProperties2, properties2>("vkGetPhysicalDeviceProperties2"),
+      named<PFN_vkGetPhysicalDeviceMemoryProperties, memory_properties>(
+          "vkGetPhysicalDeviceMemoryProperties"),
+      named<PFN_vkGetPhysicalDeviceQueueFamilyProperties, queue_families>(
+          "vkGetPhysicalDeviceQueueFamilyProperties"),
+      named<PFN_vkGetPhysicalDeviceExternalBufferProperties, external_buffer_properties>(
+          "vkGetPhysicalDeviceExternalBufferProperties"),
+      named<PFN_vkCreateDevice, create_device>("vkCreateDevice"),
+      named<PFN_vkDestroyDevice, destroy_device>("vkDestroyDevice"),
+      named<PFN_vkCreateBuffer, create_buffer>("vkCreateBuffer"),
+      named<PFN_vkDestroyBuffer, destroy_buffer>("vkDestroyBuffer"),
+      named<PFN_vkGetBufferMemoryRequirements, requirements>("vkGetBufferMemoryRequirements"),
+      named<PFN_vkGetBufferMemoryRequirements2, requirements2>("vkGetBufferMemoryRequirements2"),
+      named<PFN_vkAllocateMemory, allocate>("vkAllocateMemory"),
+      named<PFN_vkFreeMemory, free_memory>("vkFreeMemory"),
+      named<PFN_vkBindBufferMemory, bind>("vkBindBufferMemory"),
+      named<PFN_vkMapMemory, map>("vkMapMemory"),
+      named<PFN_vkUnmapMemory, unmap>("vkUnmapMemory"),
+      named<PFN_vkGetMemoryFdKHR, export_descriptor>("vkGetMemoryFdKHR"),
+      named<PFN_vkFlushMappedMemoryRanges, transfer<true>>("vkFlushMappedMemoryRanges"),
+      named<PFN_vkInvalidateMappedMemoryRanges, transfer<false>>("vkInvalidateMappedMemoryRanges"),
   };
   const auto found = entries->find(name);
   return found == entries->end() ? nullptr : found->second;
