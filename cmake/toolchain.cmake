@@ -54,8 +54,9 @@ if(SEAM_SANITIZE)
   target_compile_options(seam_settings INTERFACE "$<$<COMPILE_LANGUAGE:CXX>:${sanitize}>")
   target_link_options(seam_settings INTERFACE -fsanitize=${SEAM_SANITIZE})
   if(SEAM_SANITIZE STREQUAL "thread" AND CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
-    # That library holds only an operator new, which some tests must replace and could not.
-    target_link_options(seam_settings INTERFACE -fno-sanitize-link-c++-runtime)
+    # Linking as C++ adds the sanitizer's operator new, which tests could then not replace.
+    target_link_options(seam_settings INTERFACE --driver-mode=gcc)
+    target_link_libraries(seam_settings INTERFACE stdc++ m)
   endif()
 endif()
 
