@@ -251,7 +251,7 @@ def offload(work: Workload) -> None:
 
 def sleep(work: Workload) -> None:
     expected, model = work.weights(), _filled_model(work)
-    row = Row("to the host and back", _size(expected), partial(check_equal, expected=expected))
+    row = Row("sleep and wake", _size(expected), partial(check_equal, expected=expected))
     first_halves = []
 
     def round_trip(away: Callable[[Any], object], back: Callable[[Any], object]) -> Any:

@@ -18,8 +18,8 @@ from pathlib import Path
 
 import records
 
-ROWS = ["into", "load:4", "load:1", "small", "eighth", "save", "offload", "sleep", "pages"]
-ROWS += ["array", "load", "disk"]
+ROWS = ["load", "load:4", "load:1", "into", "small", "eighth", "save", "offload", "sleep", "pages"]
+ROWS += ["array", "disk"]  # The last empties the page cache.
 
 
 def cpus_of(name: str) -> list[int]:

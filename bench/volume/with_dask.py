@@ -26,6 +26,7 @@ def smooth(voxels: Any) -> Any:
         )
 
 
+smooth(np.zeros((70, 70, 70), "u2"))  # Otherwise every thread compiles CuPy's kernels.
 stored = zarr.open_array(source, mode="r")
 codec = zarr.codecs.ZstdCodec(level=1)
 output = zarr.create_array(
