@@ -49,6 +49,9 @@ target_include_directories(seam_settings INTERFACE ${PROJECT_SOURCE_DIR}/test
                            ${PROJECT_SOURCE_DIR}/examples ${PROJECT_SOURCE_DIR}/bench)
 set(warnings -Wall -Wextra -Wpedantic -Wconversion -Wshadow $<$<BOOL:${SEAM_WERROR}>:-Werror>)
 target_compile_options(seam_settings INTERFACE "$<$<COMPILE_LANGUAGE:CXX>:${warnings}>")
+# g++ otherwise spends a tenth of its time on collecting garbage. The size is in KiB.
+target_compile_options(seam_settings INTERFACE
+                       $<$<COMPILE_LANG_AND_ID:CXX,GNU>:--param=ggc-min-heapsize=1048576>)
 if(SEAM_SANITIZE)
   set(sanitize -fsanitize=${SEAM_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   target_compile_options(seam_settings INTERFACE "$<$<COMPILE_LANGUAGE:CXX>:${sanitize}>")

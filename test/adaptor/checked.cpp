@@ -1,5 +1,6 @@
 #include "support/child_process.hpp"
 #include "support/host_rig.hpp"
+#include "support/sanitizers.hpp"
 #include "support/testing.hpp"
 #include "support/worker_rig.hpp"
 
@@ -92,7 +93,7 @@ TEST_CASE("a signal that is sent is not swallowed", "[checked]") {
   CHECK(child.signal == SIGSEGV);
 }
 
-#if defined(__SANITIZE_ADDRESS__)
+#ifdef SEAM_TEST_ASAN
 TEST_CASE("AddressSanitizer still reports the faults that are not seam's", "[checked]") {
   const child_outcome child = in_child([] {
     const auto values = counting_vector(10, strict{host{}});

@@ -12,6 +12,7 @@
 
 #include "helpers.hpp"
 #include "support/child_process.hpp"
+#include "support/sanitizers.hpp"
 #include "support/stream_rig.hpp"
 
 #ifdef SEAM_WITH_STANDIN_CUDA
@@ -53,7 +54,7 @@ struct cuda_rig {
 
   static Policy open_policy() {
     const char* const name = std::is_same_v<Policy, cuda_gdr> ? "cuda_gdr" : "cuda_pinned";
-#ifdef __SANITIZE_THREAD__
+#ifdef SEAM_TEST_TSAN
     if (std::is_same_v<Policy, cuda_gdr>) {
       SKIP("ThreadSanitizer cannot pair a release and an acquire at two addresses of one word");
     }
