@@ -13,6 +13,7 @@ from pathlib import Path
 PRECOMPILED = re.compile(
     r' (-Xclang )?-include(-pch)? (-Xclang )?("[^"]*|[^ ]*)cmake_pch\.hxx[^ ]*'
 )
+ONLY_FOR_GCC = re.compile(r" --param=\S+")
 
 
 def sources_of(entry: dict[str, str]) -> list[Path]:
@@ -35,7 +36,8 @@ def needed(entries: list[dict[str, str]]) -> list[dict[str, str]]:
     for entry in sorted(entries, key=lambda each: -len(sources_of(each))):
         if not (variants := variants_of(entry)) <= covered:
             covered |= variants
-            kept.append({**entry, "command": PRECOMPILED.sub("", entry["command"])})
+            command = ONLY_FOR_GCC.sub("", PRECOMPILED.sub("", entry["command"]))
+            kept.append({**entry, "command": command})
     return kept
 
 
