@@ -148,6 +148,7 @@ def convert_or_refuse(
             alike = torch.empty(0, dtype=each.dtype, device=each.device)
             if change(alike) is not alike:
                 each._refuse_other_data()
+    # Some libraries override `_apply` without the argument `recurse`.
     return type(module)._apply(module, change, *(() if recurse else (False,)))
 
 

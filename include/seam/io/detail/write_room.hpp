@@ -9,7 +9,7 @@ namespace seam::detail {
 /// Evicting such a chunk would write it twice. The cache's lock guards this too.
 class write_room {
  public:
-  /// The cache never has more than `ceiling` chunks on this account.
+  /// The cache's limit and this room together stay within `ceiling` chunks.
   explicit write_room(std::size_t ceiling) noexcept : ceiling_{ceiling} {}
 
   /// Pushes on their way have begun so many chunks.
@@ -31,6 +31,7 @@ class write_room {
     if (awaited_bytes_ == 0) for_copies_ = 0;
   }
 
+  /// How many dirty chunks do not count against the cache's `limit`.
   [[nodiscard]] std::size_t beyond(std::size_t limit) const noexcept {
     return std::min(for_pushes_ + for_copies_, ceiling_ - std::min(ceiling_, limit));
   }
