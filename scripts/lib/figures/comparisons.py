@@ -216,6 +216,9 @@ TABLES = {
         Work("cuda_channel", "round_trip").versus(
             "64 B round trip, channel", "copies, launch", "baseline_copies/64", seam="cuda_gdr/64"
         ),
+        Work("cuda_channel", "round_trip_cuda_gdr").versus(
+            "the same", "polling by hand", "baseline_polling/64", seam="seam/64"
+        ),
         Work("cuda_async", "pool_lend").versus(
             "pooled allocation, lent", "`cudaMallocAsync`", "baseline_malloc_async"
         ),

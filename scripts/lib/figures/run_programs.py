@@ -14,24 +14,23 @@ import comparisons
 from machine import Machine, this_machine
 
 BENCH = Path(__file__).resolve().parents[3] / "bench"
-# The page's programs in the order of the run, each with its limit in seconds for one core count.
-CPP = {
-    "cuda_scattered": 100,
-    "cuda_spilling": 75,
-    "opencl_scattered": 20,
-    "hip_scattered": 20,
-    "opencl_spilling": 35,
-    "cuda_streaming": 35,
-    "cuda_gdr": 15,
-    "cuda_channel": 25,
-    "cuda_async": 25,
-    "opencl": 20,
-    "hip": 15,
-    "cuda_files": 45,
-}
-SCRIPTS = {"volume": 400, "python": 620, "compile": 120}
+# The page's programs, in the order of the run.
+CPP = [
+    "cuda_scattered",
+    "cuda_spilling",
+    "opencl_scattered",
+    "hip_scattered",
+    "opencl_spilling",
+    "cuda_streaming",
+    "cuda_gdr",
+    "cuda_channel",
+    "cuda_async",
+    "opencl",
+    "hip",
+    "cuda_files",
+]
+SCRIPTS = ["volume", "python", "compile"]
 SCRIPT_NEEDS = {"volume": ["zarr", "zarrs", "dask", "cupy"], "python": ["seam", "torch"]}
-OTHER_LIMIT = 900
 
 
 @dataclass(frozen=True)
@@ -39,7 +38,6 @@ class Job:
     program: str
     cores: int
     rows: str  # A regular expression. A script has none.
-    limit: int
 
 
 def say(text: str) -> None:
@@ -52,7 +50,7 @@ def page_jobs(program: str, all_cores: int) -> list[Job]:
         if source.program == program and source.cores <= all_cores:
             names.setdefault(source.cores or all_cores, set()).update(source.names)
     return [
-        Job(program, cores, f"^({'|'.join(sorted(names[cores]))})/", CPP[program])
+        Job(program, cores, f"^({'|'.join(sorted(names[cores]))})/")
         for cores in sorted(names, reverse=True)
     ]
 
@@ -69,9 +67,9 @@ def plan(options: argparse.Namespace, all_cores: int) -> list[Job]:
     jobs = []
     for program in chosen or (built if options.filter else [*CPP, *SCRIPTS]):
         if program in SCRIPTS:
-            jobs += [Job(program, cores, "", SCRIPTS[program]) for cores in counts]
+            jobs += [Job(program, cores, "") for cores in counts]
         elif options.filter or program not in CPP:
-            jobs += [Job(program, cores, options.filter or ".", OTHER_LIMIT) for cores in counts]
+            jobs += [Job(program, cores, options.filter or ".") for cores in counts]
         else:
             planned = page_jobs(program, all_cores)
             jobs += [job for job in planned if not options.cores or job.cores in counts]
@@ -116,7 +114,7 @@ def run(job: Job, options: argparse.Namespace, machine: Machine) -> None:
 
     record("the run was interrupted")
     cpus = ",".join(map(str, sorted(os.sched_getaffinity(0))[: job.cores]))
-    limit = options.limit or job.limit
+    limit = options.limit
     command = ["timeout", "-k", "3", str(limit), "taskset", "--cpu-list", cpus]
     # The compiler's times are the only results that come on standard output.
     with open(f"{stem}.json" if job.program == "compile" else f"{stem}.log", "wb") as output:
