@@ -12,6 +12,7 @@
 
 #include "helpers.hpp"
 #include "support/child_process.hpp"
+#include "support/compute_sanitizer.hpp"
 #include "support/sanitizers.hpp"
 #include "support/stream_rig.hpp"
 
@@ -162,6 +163,7 @@ TEST_CASE("held releases are made when the last channel ends", "[channel]") {
 #else
 
 TEST_CASE("a kernel that faults is an exception", "[channel]") {
+  skip_under_compute_sanitizer("would report the planted fault");
   cuda_rig<cuda_pinned> rig;
   const child_outcome outcome = in_child([&] {
     auto line = open(rig, 1, std::nullopt);

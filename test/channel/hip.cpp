@@ -4,6 +4,7 @@
 #include <seam/hip.hpp>
 
 #include "helpers.hpp"
+#include "support/compute_sanitizer.hpp"
 #include "support/hip_rig.hpp"
 
 namespace seam::test::channels {
@@ -49,6 +50,7 @@ using rigs = std::tuple<hip_channel_rig>;
 namespace seam::test::channels {
 
 TEST_CASE("HIP's own kernels are not loaded or unloaded beside a channel's", "[channel]") {
+  skip_under_compute_sanitizer("makes a wait for one kernel a wait for all");
   hip_channel_rig rig;
   const auto fills = [](const hip_unified& policy) {
     buffer<int, hip_unified> data{64, policy};

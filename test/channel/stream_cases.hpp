@@ -16,6 +16,7 @@
 #include <seam/testing/detail/reported_errors.hpp>
 
 #include "helpers.hpp"
+#include "support/compute_sanitizer.hpp"
 
 namespace seam::test::channels {
 
@@ -89,6 +90,7 @@ TEMPLATE_LIST_TEST_CASE("32 policies are opened beside a kernel", "[channel]", r
 }
 
 TEMPLATE_LIST_TEST_CASE("one channel ends beside another's kernel", "[channel]", rigs) {
+  skip_under_compute_sanitizer("makes a wait for one kernel a wait for all");
   TestType rig;
   auto stays = open(rig, 2, plan::echo);
   CHECK(echoed(stays, 1) == 1);

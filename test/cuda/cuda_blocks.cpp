@@ -1,6 +1,7 @@
 // Runs on a GPU, and on the stand-in runtime.
 #include <seam/cuda.hpp>
 
+#include "support/compute_sanitizer.hpp"
 #include "support/stream_block_cases.hpp"
 #include "support/stream_rig.hpp"
 
@@ -79,6 +80,7 @@ TEST_CASE("beside a channel, CUDA copies blocks without loading a kernel", "[blo
 }
 
 TEST_CASE("unloading the copy kernel spoils nobody's capture", "[blocks]") {
+  test::skip_under_compute_sanitizer("invalidates a capture when any module is unloaded");
   std::optional gpu{open_or_skip<cuda_device>("cuda_device")};
   endpoint_of(*gpu).load_block_kernel();
   const cuda_api::place place = gpu->driver().place();
