@@ -18,6 +18,9 @@ find_path(json_headers nlohmann/json.hpp PATH_SUFFIXES nlohmann_json/include NO_
 if(NOT CUDAToolkit_ROOT)
   find_path(CUDAToolkit_ROOT include/cuda_runtime_api.h PATH_SUFFIXES nvidia/cu13 NO_CACHE REQUIRED)
 endif()
+# Headers and runtime must be of one toolkit, or the module builds and then cannot be imported.
+find_path(cuda_headers cuda_runtime_api.h PATHS ${CUDAToolkit_ROOT} NO_DEFAULT_PATH NO_CACHE REQUIRED
+          PATH_SUFFIXES include targets/${CMAKE_SYSTEM_PROCESSOR}-linux/include)
 set(runtime_names libcudart_static.a)
 if(SEAM_SHARED_CUDART)
   set(runtime_names libcudart.so libcudart.so.13)
@@ -28,8 +31,7 @@ find_library(cuda_runtime NAMES ${runtime_names} PATHS ${CUDAToolkit_ROOT} PATH_
 # NOMINSIZE, because seam's copy loops are compiled here too.
 file(GLOB sources CONFIGURE_DEPENDS src/*.cpp)
 nanobind_add_module(_core STABLE_ABI NOMINSIZE NB_SUPPRESS_WARNINGS ${sources})
-target_include_directories(_core SYSTEM PRIVATE
-                           ${dlpack_headers} ${json_headers} ${CUDAToolkit_ROOT}/include)
+target_include_directories(_core SYSTEM PRIVATE ${cuda_headers} ${dlpack_headers} ${json_headers})
 target_compile_options(_core PRIVATE -Wall -Wextra -Wpedantic -Wconversion -Wshadow)
 target_link_libraries(_core PRIVATE seam::seam ${cuda_runtime} rt ${CMAKE_DL_LIBS})
 # The static runtime stays private, so that it cannot be mixed up with a framework's.

@@ -72,7 +72,8 @@ check_cuda11() {
 }
 
 check_cuda12() {
-  install_packages g++
+  local venv=build/toolchains/cuda12-venv
+  install_packages g++ python3-dev python3-venv
   conda_environment cuda12 cuda-version=12.4 cuda-nvcc-impl cuda-cudart-dev
   mkdir -p build/toolchains
   timeout 600 build/conda/cuda12/bin/nvcc -std=c++20 -Werror all-warnings -Iinclude \
@@ -80,6 +81,10 @@ check_cuda12() {
   # CUDA 13 no longer builds for the GPUs that are too old for a channel.
   test/support/must-not-compile seam_channels_need_sm_70 build/conda/cuda12/bin/nvcc -std=c++20 \
     -arch=sm_60 -Iinclude -cubin test/channel/kernels.cu -o build/toolchains/channel.cubin
+  /usr/bin/python3 -m venv $venv
+  $venv/bin/pip install --quiet . --config-settings cmake.build-type=None \
+    --config-settings cmake.define.CUDAToolkit_ROOT="$root/build/conda/cuda12"
+  $venv/bin/python -c 'import seam'
 }
 
 check_icpx() {
