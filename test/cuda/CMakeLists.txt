@@ -7,7 +7,7 @@ endif()
 seam_add_test(cuda AS_CUDA ${on_hardware} NEEDS cuda OPTIONAL vulkan)
 seam_add_test(cuda_standin
               SOURCES conformance.cpp cuda_gdr.cpp gdr_conformance.cpp queues.cpp
-                      replication.cpp streams.cpp without_hardware.cpp
+                      failed_unmap.cpp replication.cpp streams.cpp without_hardware.cpp
               NEEDS standin_vulkan LABELS standin)
 
 # A program of its own, because the per-thread default stream is a setting of the whole process.

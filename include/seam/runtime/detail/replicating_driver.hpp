@@ -188,13 +188,19 @@ class replicating_driver : public stream_driver<Api> {
   fence write_back(std::byte* target, const handover& change) {
     const auto inside = this->enter();
     Api::copy(target, change.host, change.bytes, this->private_queue());
-    fence sent = this->record_on(this->private_queue());
-    if (change.aside || this->is_capturing(this->queue())) {
-      sent.wait();
-    } else {
-      this->join(sent.event());
+    try {
+      fence sent = this->record_on(this->private_queue());
+      if (change.aside || this->is_capturing(this->queue())) {
+        sent.wait();
+      } else {
+        this->join(sent.event());
+      }
+      return sent;
+    } catch (...) {
+      // The copy is queued, and nothing else would wait for it.
+      insist_on([&] { this->drain(this->private_queue()); });
+      throw;
     }
-    return sent;
   }
 };
 
